@@ -10,11 +10,11 @@ import pandas as pd
 import yaml
 
 from benchmarks.cohorts import example
-from microbiome_assets.cohorts.cohort import BOTH_VIEWS, MICROBIOME, WITH_MARKERS
-from microbiome_assets.cohorts.examples import EXAMPLES, example_manifest
+from microbiome_assets.cohorts.examples.public import EXAMPLES, example_manifest
 from microbiome_assets.cohorts.loading import load_cohort
 from microbiome_assets.cohorts.manifest import MANIFEST_NAME
 from microbiome_assets.cohorts.settings import ModelName, Settings
+from microbiome_assets.cohorts.views import ALL_VIEWS, BOTH_VIEWS, MICROBIOME
 from microbiome_assets.evaluation.cross_cohort import cross_cohort
 from microbiome_assets.evaluation.metrics import paired_differences, summarise
 from microbiome_assets.evaluation.predictions import fit_models
@@ -28,10 +28,10 @@ FOLDS = {"pdac.spain": 4, "crc_16s.baxter": 5, "crc_speci.zeller": 10}
 TASKS = (
     ("Spain, microbiome", "pdac.spain", MICROBIOME, "0.84", 0.81),
     ("Spain, + exposome", "pdac.spain", BOTH_VIEWS, "0.89", 0.84),
-    ("Spain, + exposome + CA19-9", "pdac.spain", WITH_MARKERS, "0.94", 0.94),
+    ("Spain, + exposome + CA19-9", "pdac.spain", ALL_VIEWS, "0.94", 0.94),
     ("Spain to Germany, frozen, microbiome", "germany", MICROBIOME, "0.83", 0.86),
     ("Baxter, + exposome", "crc_16s.baxter", BOTH_VIEWS, "0.88", 0.88),
-    ("Baxter, + exposome + FIT", "crc_16s.baxter", WITH_MARKERS, "", 0.975),
+    ("Baxter, + exposome + FIT", "crc_16s.baxter", ALL_VIEWS, "", 0.975),
     ("Zeller, microbiome", "crc_speci.zeller", MICROBIOME, "0.91", 0.89),
     ("crc, mean over left-out cohorts, microbiome", "crc", MICROBIOME, "0.85", 0.81),
     ("crc, the same, + exposome", "crc", BOTH_VIEWS, "", 0.82),

@@ -12,9 +12,9 @@ from pathlib import Path
 import psutil
 
 from benchmarks.timing import Row, yardstick
-from microbiome_assets.pipeline.catalogue import steps_of
 from microbiome_assets.pipeline.project import Project
-from microbiome_assets.pipeline.store import Shelf
+from microbiome_assets.pipeline.steps.catalogue import steps_of
+from microbiome_assets.pipeline.storage.shelf import Shelf
 
 COMMAND = Path(sys.executable).with_name("microbiome-assets")
 

@@ -12,8 +12,11 @@ from benchmarks.timing import Row, cpu_seconds
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.cohorts.simulation import simulate_cohort
-from microbiome_assets.evaluation.abundance_forest import FOLDS, FOREST, MIN_MEAN_ABUNDANCE
-from microbiome_assets.evaluation.exposure_predictability import REPEATS, exposure_predictability
+from microbiome_assets.evaluation.audits.abundance_forest import FOLDS, FOREST, MIN_MEAN_ABUNDANCE
+from microbiome_assets.evaluation.audits.exposure_predictability import (
+    REPEATS,
+    exposure_predictability,
+)
 from microbiome_assets.evaluation.splits import Subjects
 
 AIM = 20

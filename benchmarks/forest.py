@@ -12,7 +12,7 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from benchmarks.cohorts import example
 from benchmarks.peers import against, recorded, timed_in_r
 from benchmarks.timing import Row, cpu_seconds
-from microbiome_assets.cohorts.examples import add_example
+from microbiome_assets.cohorts.examples.public import add_example
 from microbiome_assets.cohorts.loading import read_raw_metadata
 from microbiome_assets.cohorts.simulation import simulate_cohort
 from microbiome_assets.models.forest import ForestClassifier, ForestRegressor

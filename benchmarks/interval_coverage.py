@@ -12,7 +12,7 @@ from scipy.special import expit, ndtr, ndtri
 
 from benchmarks.cohorts import example
 from microbiome_assets.cohorts.settings import Settings
-from microbiome_assets.evaluation.abundance_forest import forest_auroc
+from microbiome_assets.evaluation.audits.abundance_forest import forest_auroc
 from microbiome_assets.evaluation.resampling import METRICS, Estimate, Resamples, Scored
 from microbiome_assets.evaluation.splits import Fold, Subjects, make_folds, shuffle_labels
 from microbiome_assets.parallel import parallel_map

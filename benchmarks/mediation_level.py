@@ -9,7 +9,7 @@ from scipy.special import expit
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.stats.differential import compare_taxa
-from microbiome_assets.stats.mediation import screen
+from microbiome_assets.stats.mediation.links import screen
 
 RARE, COMMON = -5.0, -1.0
 SIMULATIONS: dict[str, dict[str, float]] = {

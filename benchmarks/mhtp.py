@@ -9,7 +9,7 @@ import pandas as pd
 from benchmarks.cohorts import example
 from benchmarks.peers import against, recorded, timed_in_r
 from benchmarks.timing import Row, cpu_seconds
-from microbiome_assets.cohorts.cohort import BOTH_VIEWS
+from microbiome_assets.cohorts.views import BOTH_VIEWS
 from microbiome_assets.models.aucrf import AUCRF
 from microbiome_assets.models.bart import BartClassifier
 from microbiome_assets.models.mhtp import MHTP

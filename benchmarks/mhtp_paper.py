@@ -8,9 +8,10 @@ from matplotlib import rc_context
 from sklearn.model_selection import cross_val_score
 
 from benchmarks.cohorts import example
-from microbiome_assets.cohorts.cohort import BOTH_VIEWS, MICROBIOME, Cohort
+from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.settings import Settings
-from microbiome_assets.cohorts.taxonomy import at_rank
+from microbiome_assets.cohorts.taxa.lineages import at_rank
+from microbiome_assets.cohorts.views import BOTH_VIEWS, MICROBIOME
 from microbiome_assets.evaluation.clinical_mediation import clinical_mediation
 from microbiome_assets.evaluation.metrics import summarise
 from microbiome_assets.evaluation.splits import make_folds, shuffle_labels

@@ -10,9 +10,9 @@ import pandas as pd
 from benchmarks.cohorts import example
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.settings import ModelName, Settings
+from microbiome_assets.evaluation.audits.graph_sensitivity import graph_sensitivity
+from microbiome_assets.evaluation.audits.leakage import leakage_audit
 from microbiome_assets.evaluation.cross_cohort import cross_cohort
-from microbiome_assets.evaluation.graph_sensitivity import graph_sensitivity
-from microbiome_assets.evaluation.leakage_audit import leakage_audit
 from microbiome_assets.evaluation.metrics import summarise
 from microbiome_assets.evaluation.predictions import Models, fit_models
 from microbiome_assets.evaluation.splits import id_order, make_folds

@@ -6,9 +6,10 @@ from functools import partial
 
 from benchmarks.cohorts import example
 from benchmarks.timing import Row, cpu_seconds
-from microbiome_assets.cohorts.cohort import MICROBIOME, Cohort
+from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.cohorts.simulation import simulate_cohort
+from microbiome_assets.cohorts.views import MICROBIOME
 from microbiome_assets.evaluation.cross_cohort import train_pooled
 from microbiome_assets.models.predictor import Predictor
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmarks.commands import asset_rows, cost
 from benchmarks.timing import Row
-from microbiome_assets.cohorts.demo import write_simulation
+from microbiome_assets.cohorts.examples.demo import write_simulation
 from microbiome_assets.cohorts.simulation import simulate_cohort
 from microbiome_assets.pipeline.project import Project
 

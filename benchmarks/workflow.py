@@ -8,7 +8,7 @@ from benchmarks.cohorts import example
 from benchmarks.moco_gcn import as_published
 from benchmarks.timing import Row, cpu_seconds, yardstick
 from microbiome_assets.cohorts.settings import Settings
-from microbiome_assets.evaluation.exposure_predictability import exposure_predictability
+from microbiome_assets.evaluation.audits.exposure_predictability import exposure_predictability
 from microbiome_assets.evaluation.splits import make_folds
 from microbiome_assets.evaluation.validation import cross_validate
 from microbiome_assets.stats.mediation import mediation_links

@@ -10,13 +10,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from microbiome_assets.cohorts.demo import write_simulation
+from microbiome_assets.cohorts.examples.demo import write_simulation
 from microbiome_assets.cohorts.simulation import simulate_cohort
-from microbiome_assets.pipeline.catalogue import steps_of
-from microbiome_assets.pipeline.plan import plan
+from microbiome_assets.pipeline.planning.plan import plan
 from microbiome_assets.pipeline.project import Project, cohort_of
 from microbiome_assets.pipeline.scaffold import template
-from microbiome_assets.pipeline.store import Shelf
+from microbiome_assets.pipeline.steps.catalogue import steps_of
+from microbiome_assets.pipeline.storage.shelf import Shelf
 
 COMMAND = str(Path(sys.executable).with_name("microbiome-assets"))
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from unittest import mock
 
 from microbiome_assets.cohorts.examples import load_example
-from microbiome_assets.cohorts.sources import MIRROR_VARIABLE
+from microbiome_assets.cohorts.remote.sources import MIRROR_VARIABLE
 from tests.shared_files import shared_file
 
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from microbiome_assets.cli.reading_options import Decimal, MissingAsZero, SamplesIn
+from microbiome_assets.cohorts.views import MARKERS
 from microbiome_assets.errors import UserError
 
 
@@ -70,7 +71,7 @@ def _parsed_filter(conditions: list[str]) -> dict[str, list[str]]:
 
 
 def _add_example(name: str) -> None:
-    from microbiome_assets.cohorts.examples import add_example
+    from microbiome_assets.cohorts.examples.public import add_example
 
     added = add_example(Path.cwd(), name)
     typer.echo(f"Added {', '.join(added)}." if added else f"The example {name} is there already.")
@@ -87,7 +88,7 @@ def _add_files(key: str, options: dict[str, Any]) -> None:
     typer.echo(
         f"Added {key}: {cases:,} cases and {len(cohort) - cases:,} controls, "
         f"{samples.abundance.shape[1]:,} taxa, exposures: {samples.exposures.shape[1]}, "
-        f"markers: {samples.markers.shape[1]}."
+        f"markers: {samples.table(MARKERS).shape[1]}."
     )
     if assembly.notes:
         typer.echo(f"  {assembly.notes}")

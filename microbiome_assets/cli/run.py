@@ -14,7 +14,7 @@ def run(
     """Make what is out of date, then print the headline metrics and the reports' paths."""
     from microbiome_assets.pipeline import runner
     from microbiome_assets.pipeline.project import Project
-    from microbiome_assets.pipeline.results import headline
+    from microbiome_assets.pipeline.storage.reading import headline
 
     project = Project.here()
     progress = runner.Progress(

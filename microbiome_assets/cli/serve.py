@@ -18,7 +18,7 @@ def worker(
     slots: Annotated[int, typer.Option(min=1, help="Steps at a time.")] = 1,
 ) -> None:
     """Take steps from a cluster's queue."""
-    from microbiome_assets.pipeline.cluster import serve_worker
+    from microbiome_assets.pipeline.definitions.cluster import serve_worker
     from microbiome_assets.pipeline.project import Project
 
     serve_worker(Project.here(), name, slots)

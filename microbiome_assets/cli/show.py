@@ -12,7 +12,7 @@ def show(
 ) -> None:
     """Print a stored table as CSV."""
     from microbiome_assets.pipeline.project import Project
-    from microbiome_assets.pipeline.results import stored_table
+    from microbiome_assets.pipeline.storage.reading import stored_table
     from microbiome_assets.reports.export import to_csv
 
     table, is_current = stored_table(Project.here(), asset, partition)

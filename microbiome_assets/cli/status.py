@@ -5,7 +5,7 @@ import typer
 
 def status() -> None:
     """Say whether each cohort and dataset is current, out of date, waiting or failed, and why."""
-    from microbiome_assets.pipeline.plan import plan
+    from microbiome_assets.pipeline.planning.plan import plan
     from microbiome_assets.pipeline.project import Project
 
     project = Project.here()

@@ -11,7 +11,6 @@ import pandas as pd
 import yaml
 
 from microbiome_assets.atomic import staged
-from microbiome_assets.cohorts import ena as archive
 from microbiome_assets.cohorts.assembly import Assembly, assemble
 from microbiome_assets.cohorts.findings import listing
 from microbiome_assets.cohorts.formats.profiles import Hints
@@ -26,7 +25,7 @@ from microbiome_assets.cohorts.manifest import (
     split_key,
     validated,
 )
-from microbiome_assets.cohorts.metadata import (
+from microbiome_assets.cohorts.metadata.tables import (
     describe_columns,
     has_value,
     id_candidates,
@@ -34,6 +33,7 @@ from microbiome_assets.cohorts.metadata import (
     matching_column,
     value_counts,
 )
+from microbiome_assets.cohorts.remote import ena as archive
 from microbiome_assets.cohorts.values import find_column, required_column
 from microbiome_assets.errors import UserError
 

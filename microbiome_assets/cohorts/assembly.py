@@ -8,18 +8,19 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from microbiome_assets.cohorts.cohort import Cohort, Samples
+from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.duplicates import join_groups, near_duplicates
 from microbiome_assets.cohorts.findings import BlockedError, Finding, listing
 from microbiome_assets.cohorts.formats import names
-from microbiome_assets.cohorts.joining import FILTERED, Joined, join_samples
 from microbiome_assets.cohorts.limits import FEWEST_PEOPLE_PER_CLASS
 from microbiome_assets.cohorts.manifest import Manifest, Variable
-from microbiome_assets.cohorts.metadata import ID, has_value, passes, value_counts
+from microbiome_assets.cohorts.metadata.joining import FILTERED, Joined, join_samples
+from microbiome_assets.cohorts.metadata.tables import ID, has_value, passes, value_counts
+from microbiome_assets.cohorts.metadata.variables import make_variable
+from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.settings import Settings
-from microbiome_assets.cohorts.taxonomy import at_rank
+from microbiome_assets.cohorts.taxa.lineages import at_rank
 from microbiome_assets.cohorts.values import column_like, is_missing, required_column, value_key
-from microbiome_assets.cohorts.variables import make_variable
 from microbiome_assets.errors import UserError
 
 EMPTY = "empty profile"

@@ -1,152 +1,91 @@
-"""What every method takes: `Samples` without labels, and a `Cohort` with them."""
+"""`Cohort`: one study's samples with what is known of them, and several studies pooled."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-MICROBIOME = "microbiome"
-EXPOSOME = "exposome"
-BOTH_VIEWS = "microbiome+exposome"
-WITH_MARKERS = "microbiome+exposome+markers"
-# All that a clinic knows without sequencing.
-CLINICAL = "exposome+markers"
+from microbiome_assets.cohorts.samples import Samples
+from microbiome_assets.cohorts.views import VARIABLE_KINDS
 
 # In place of a training cohort's name: all the cohorts but the tested one, pooled.
 OTHERS = "others"
 
 
 @dataclass(frozen=True, eq=False)
-class Samples:
-    """The predictors of some samples, and the `X` of every model. All tables share one index.
+class Records:
+    """What is known of a cohort's samples and is no predictor, by sample id.
 
     Attributes:
-        abundance: Samples by taxa, float64, on the scale of the file (counts, fractions, percent).
-        exposures: Host variables, each float64 (yes/no as 1/0) or text, with NaN where missing.
-        markers: Clinical tests, typed like the exposures.
-        lineages: Each taxon's ``k__…;p__…;g__…;s__…``, as far as it is known.
-        groups: Samples with one value (a subject, a duplicated profile) are never split apart.
-        origin: The name of each sample's cohort.
+        diagnoses: Each sample's own value in the label column, or "" where it has none.
+        covariates: Variables to adjust for.
+        subgroups: Variables to report by.
+        metadata: Every column of the metadata, as text.
     """
 
-    abundance: pd.DataFrame
-    exposures: pd.DataFrame
-    markers: pd.DataFrame
-    lineages: pd.Series
-    groups: pd.Series
-    origin: pd.Series
-
-    @classmethod
-    def of(
-        cls,
-        abundance: Any,
-        exposures: pd.DataFrame | None = None,
-        markers: pd.DataFrame | None = None,
-        lineages: pd.Series | None = None,
-        groups: pd.Series | None = None,
-        origin: str = "cohort",
-    ) -> Samples:
-        """Build from a samples-by-taxa table or array. `Samples` pass through unchanged."""
-        if isinstance(abundance, Samples):
-            return abundance
-        table = pd.DataFrame(abundance)
-        ids, taxa = table.index, table.columns.astype(str)
-        nothing = pd.DataFrame(index=ids)
-        return cls(
-            pd.DataFrame(table.to_numpy(dtype=float), index=ids, columns=taxa, copy=False),
-            nothing if exposures is None else exposures.reindex(ids),
-            nothing if markers is None else markers.reindex(ids),
-            pd.Series("", taxa) if lineages is None else lineages.reindex(taxa).fillna(""),
-            pd.Series(ids.astype(str), ids) if groups is None else groups.reindex(ids).astype(str),
-            pd.Series(origin, ids),
-        )
-
-    @property
-    def ids(self) -> pd.Index:
-        return self.abundance.index
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        width = self.abundance.shape[1] + self.exposures.shape[1] + self.markers.shape[1]
-        return len(self), width
-
-    def __len__(self) -> int:
-        return len(self.abundance)
-
-    def __getitem__(self, rows: Any) -> Samples:
-        """Rows by position or mask. scikit-learn's splitters index with ``[rows, ...]``."""
-        rows = rows[0] if isinstance(rows, tuple) else rows
-        rows = rows if isinstance(rows, slice) else np.asarray(rows)
-        return Samples(
-            self.abundance.iloc[rows],
-            self.exposures.iloc[rows],
-            self.markers.iloc[rows],
-            self.lineages,
-            self.groups.iloc[rows],
-            self.origin.iloc[rows],
-        )
-
-    @cached_property
-    def relative(self) -> pd.DataFrame:
-        """Each sample's abundances as fractions of its own total."""
-        values = self.abundance.to_numpy()
-        totals = values.sum(axis=1, keepdims=True)
-        # Dividing by a total that is 1 or 100 but for rounding would break the file's tied ranks.
-        for whole in (1.0, 100.0):
-            totals[np.abs(totals / whole - 1) < 1e-5] = whole
-        totals[totals == 0] = 1
-        return pd.DataFrame(values / totals, self.ids, self.abundance.columns, copy=False)
-
-    @cached_property
-    def is_counts(self) -> bool:
-        values = self.abundance.to_numpy()
-        return bool(values.size and values.max() > 1 and (values == np.rint(values)).all())
-
-    @property
-    def available_inputs(self) -> list[str]:
-        """The values of `inputs` that these samples can serve, from narrow to wide."""
-        inputs = [MICROBIOME]
-        if self.exposures.shape[1]:
-            inputs += [EXPOSOME, BOTH_VIEWS]
-        if self.markers.shape[1]:
-            inputs.append(WITH_MARKERS)
-        return inputs
-
-    @property
-    def main_inputs(self) -> str:
-        """The inputs of the headline model."""
-        return BOTH_VIEWS if self.exposures.shape[1] else MICROBIOME
-
-    def view(self, inputs: str) -> Samples:
-        """Only the tables that `inputs` names; the others lose their columns."""
-        views, nothing = inputs.split("+"), pd.DataFrame(index=self.ids)
-        return replace(
-            self,
-            abundance=self.abundance if "microbiome" in views else nothing,
-            lineages=self.lineages if "microbiome" in views else self.lineages.iloc[:0],
-            exposures=self.exposures if "exposome" in views else nothing,
-            markers=self.markers if "markers" in views else nothing,
-        )
+    diagnoses: pd.Series = field(default_factory=lambda: pd.Series(dtype=str))
+    covariates: pd.DataFrame = field(default_factory=pd.DataFrame)
+    subgroups: pd.DataFrame = field(default_factory=pd.DataFrame)
+    metadata: pd.DataFrame = field(default_factory=pd.DataFrame)
 
 
 @dataclass(frozen=True, eq=False)
 class Cohort:
-    """One study's labelled samples, unimputed and unfiltered.
+    """One study, unimputed and unfiltered.
 
     Attributes:
+        samples: The cases and the controls.
         label: 1 for a case and 0 for a control, on the index of `samples`.
         unlabelled: Profiles without any diagnosis, which co-training may learn from.
+        others: Samples whose diagnosis is neither case nor control. No model learns from them.
+        records: Of all of these samples.
     """
 
     name: str
     samples: Samples
     label: pd.Series
-    unlabelled: Samples | None = field(default=None)
+    unlabelled: Samples | None = None
+    others: Samples | None = None
+    records: Records = field(default_factory=Records)
+
+    @staticmethod
+    def from_frames(
+        abundance: pd.DataFrame,
+        metadata: pd.DataFrame,
+        *,
+        label: str,
+        case: Any,
+        control: Any,
+        **options: Any,
+    ) -> Cohort:
+        """Check and join two tables that have samples in rows and sample ids as their index.
+
+        `options` are `name`, `taxonomy`, `rank`, and a manifest's keys, such as `exposures`.
+        """
+        # By a relative name, which keeps the readers out of the fingerprint of every analysis.
+        frames = import_module(".frames", __package__)
+        return frames.cohort_of_frames(abundance, metadata, label, case, control, **options)
+
+    @property
+    def diagnosis(self) -> pd.Series:
+        return self.records.diagnoses.reindex(self.samples.ids)
+
+    @property
+    def covariates(self) -> pd.DataFrame:
+        return self.records.covariates.reindex(self.samples.ids)
+
+    @property
+    def subgroups(self) -> pd.DataFrame:
+        return self.records.subgroups.reindex(self.samples.ids)
+
+    @property
+    def metadata(self) -> pd.DataFrame:
+        return self.records.metadata.reindex(self.samples.ids)
 
     def __len__(self) -> int:
         return len(self.samples)
@@ -172,15 +111,17 @@ def pool(cohorts: Sequence[Cohort], name: str = "pooled") -> Cohort:
     counts = all(part.is_counts for part in parts)
     tables = [part.abundance if counts else part.relative for part in parts]
     values = np.vstack([table.reindex(columns=lineages.index, fill_value=0.0) for table in tables])
-    samples = Samples(
+    samples = Samples.of(
         pd.DataFrame(values, ids, lineages.index, copy=False),
-        _shared_variables([part.exposures for part in parts], ids),
-        _shared_variables([part.markers for part in parts], ids),
-        lineages,
-        pd.Series(np.concatenate([part.groups for part in parts]), ids),
-        pd.Series([cohort.name for cohort in cohorts for _ in range(len(cohort))], ids),
+        lineages=lineages,
+        groups=pd.Series(np.concatenate([part.groups for part in parts]), ids),
+        scale="counts" if counts else "fractions",
+    ).with_tables(
+        {view: _shared_variables([p.table(view) for p in parts], ids) for view in VARIABLE_KINDS}
     )
-    return Cohort(name, samples, pd.Series(np.concatenate([c.label for c in cohorts]), ids))
+    origin = pd.Series([cohort.name for cohort in cohorts for _ in range(len(cohort))], ids)
+    label = pd.Series(np.concatenate([cohort.label for cohort in cohorts]), ids)
+    return Cohort(name, replace(samples, origin=origin), label)
 
 
 def _shared_variables(tables: list[pd.DataFrame], ids: pd.Index) -> pd.DataFrame:

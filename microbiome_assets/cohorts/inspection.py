@@ -15,8 +15,8 @@ from microbiome_assets.cohorts.formats.profiles import Hints, Profiles
 from microbiome_assets.cohorts.formats.reading import Document, combine, profile_files
 from microbiome_assets.cohorts.formats.sample_tables import format_of_grid
 from microbiome_assets.cohorts.formats.taxonomy_tables import is_taxonomy, read_taxonomy_grid
-from microbiome_assets.cohorts.metadata import describe_columns, id_column
-from microbiome_assets.cohorts.taxonomy import is_latin
+from microbiome_assets.cohorts.metadata.tables import describe_columns, id_column
+from microbiome_assets.cohorts.taxa.lineages import is_latin
 from microbiome_assets.cohorts.values import squashed
 
 

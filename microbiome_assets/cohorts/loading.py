@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from microbiome_assets.cohorts import ena
 from microbiome_assets.cohorts.assembly import Assembly, assemble, require_rows
 from microbiome_assets.cohorts.cohort import Cohort
+from microbiome_assets.cohorts.formats.parse_cache import parse_once
 from microbiome_assets.cohorts.formats.profiles import Hints, Profiles
 from microbiome_assets.cohorts.formats.reading import Document, combine, with_taxonomy
 from microbiome_assets.cohorts.manifest import (
@@ -19,10 +19,16 @@ from microbiome_assets.cohorts.manifest import (
     read_manifest,
     read_settings,
 )
-from microbiome_assets.cohorts.metadata import ID, id_candidates, join_tables, passes, with_ids
-from microbiome_assets.cohorts.mgnify import study_table
-from microbiome_assets.cohorts.parse_cache import parse_once
-from microbiome_assets.cohorts.sources import ENA_RUNS, MIRROR_VARIABLE, locate, study_folder
+from microbiome_assets.cohorts.metadata.tables import (
+    ID,
+    id_candidates,
+    join_tables,
+    passes,
+    with_ids,
+)
+from microbiome_assets.cohorts.remote import ena
+from microbiome_assets.cohorts.remote.mgnify import study_table
+from microbiome_assets.cohorts.remote.sources import ENA_RUNS, MIRROR_VARIABLE, locate, study_folder
 from microbiome_assets.cohorts.values import find_column
 from microbiome_assets.errors import UnavailableError, UserError
 

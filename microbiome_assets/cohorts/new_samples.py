@@ -7,7 +7,6 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from microbiome_assets.cohorts.cohort import Samples
 from microbiome_assets.cohorts.findings import BlockedError, listing
 from microbiome_assets.cohorts.formats.profiles import Hints
 from microbiome_assets.cohorts.formats.reading import (
@@ -17,15 +16,11 @@ from microbiome_assets.cohorts.formats.reading import (
     with_taxonomy,
 )
 from microbiome_assets.cohorts.manifest import Variable
-from microbiome_assets.cohorts.metadata import (
-    ID,
-    find_rows,
-    matching_column,
-    with_ids,
-)
-from microbiome_assets.cohorts.taxonomy import at_rank
+from microbiome_assets.cohorts.metadata.tables import ID, find_rows, matching_column, with_ids
+from microbiome_assets.cohorts.metadata.variables import make_variable
+from microbiome_assets.cohorts.samples import Samples
+from microbiome_assets.cohorts.taxa.lineages import at_rank
 from microbiome_assets.cohorts.values import find_column, value_key
-from microbiome_assets.cohorts.variables import make_variable
 from microbiome_assets.errors import UserError
 
 Table: TypeAlias = Path | str | pd.DataFrame

@@ -13,7 +13,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from microbiome_assets.cohorts.cohort import Cohort, Samples
+from microbiome_assets.cohorts.cohort import Cohort
+from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.errors import UserError
 
 MEDIATOR = "inflammation"

@@ -4,7 +4,7 @@ import pandas as pd
 
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.settings import Settings
-from microbiome_assets.models.mediators import microbiome_risk
+from microbiome_assets.models.mhtp.mediators import microbiome_risk
 from microbiome_assets.stats.bayesian_mediation import bayesian_mediation
 from microbiome_assets.stats.exposure_tables import as_numbers, split_covariates
 from microbiome_assets.stats.subjects import one_per_subject

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from microbiome_assets.cohorts.cohort import Cohort, Samples
+from microbiome_assets.cohorts.cohort import Cohort
+from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.evaluation.metrics import ModelKey
 from microbiome_assets.models.base import CohortModel
 from microbiome_assets.models.sharing import shared_fits

@@ -10,10 +10,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-import numba
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
+
+from microbiome_assets.compiled import compiled
 
 METRICS = (
     "auroc",
@@ -179,7 +180,7 @@ def _fold_metrics(weights: np.ndarray, fold: Scored) -> tuple[np.ndarray, np.nda
     return _ratio(above, below), mass
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _weighted_sums(
     weights: np.ndarray,
     subject: np.ndarray,

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from microbiome_assets.cohorts.cohort import Cohort
+from microbiome_assets.cohorts.views import MARKERS
 from microbiome_assets.evaluation.metrics import auroc
 from microbiome_assets.evaluation.splits import Fold
 
@@ -16,7 +17,7 @@ def single_variables(cohort: Cohort, folds: Sequence[Fold]) -> pd.DataFrame:
     A number's direction, and the order of a category's levels, come from the training part.
     """
     label = cohort.label.to_numpy()
-    kinds = {"exposure": cohort.samples.exposures, "marker": cohort.samples.markers}
+    kinds = {"exposure": cohort.samples.exposures, "marker": cohort.samples.table(MARKERS)}
     rows = [
         (name, kind, _mean_auroc(column, label, folds), column.notna().sum())
         for kind, table in kinds.items()

@@ -7,7 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from microbiome_assets.cohorts.cohort import Cohort, Samples, pool
+from microbiome_assets.cohorts.cohort import Cohort, pool
+from microbiome_assets.cohorts.samples import Samples
+from microbiome_assets.cohorts.views import EXPOSOME, MARKERS
 from microbiome_assets.evaluation.metrics import ModelKey
 from microbiome_assets.evaluation.predictions import Models, score
 from microbiome_assets.evaluation.resampling import Resamples, Scored
@@ -27,14 +29,14 @@ class Target:
     def __init__(self, cohort: Cohort, seed: int) -> None:
         samples, label = cohort.samples, cohort.label
         self.left_out = find_giveaways(samples.exposures, label)
-        self.left_out |= find_giveaways(samples.markers, label, are_markers=True)
+        self.left_out |= find_giveaways(samples.table(MARKERS), label, are_tests=True)
         exposures, markers = (
             table.drop(columns=list(self.left_out), errors="ignore").dropna(axis=1, how="all")
-            for table in (samples.exposures, samples.markers)
+            for table in (samples.exposures, samples.table(MARKERS))
         )
         self.name = cohort.name
         self.cohort = replace(
-            cohort, samples=replace(samples, exposures=exposures, markers=markers)
+            cohort, samples=samples.with_tables({EXPOSOME: exposures, MARKERS: markers})
         )
         self.label = label.to_numpy()
         self._resamples = Resamples(samples.groups, self.label, seed)
@@ -72,10 +74,11 @@ class Batch:
         is_new = ~self.samples.groups.isin(set(training.groups)).to_numpy()
         if not is_new.any():
             return
-        known = replace(
-            self.samples,
-            exposures=_like(self.samples.exposures, training.exposures),
-            markers=_like(self.samples.markers, training.markers),
+        known = self.samples.with_tables(
+            {
+                name: _like(table, training.table(name))
+                for name, table in self.samples.variable_tables.items()
+            }
         )
         views = {inputs: known.view(inputs) for _, inputs in models}
         for key, model in models.items():
@@ -94,7 +97,7 @@ def batches(targets: Sequence[Target]) -> list[Batch]:
     alike: dict[object, list[list[Target]]] = {}
     for target in targets:
         samples = target.cohort.samples
-        kind = _kinds(samples.exposures), _kinds(samples.markers), samples.is_counts
+        kind = _kinds(samples.exposures), _kinds(samples.table(MARKERS)), samples.is_counts
         filled = alike.setdefault(kind, [[]])
         if sum(len(member.label) for member in filled[-1]) >= _BATCH_SAMPLES:
             filled.append([])
@@ -110,7 +113,7 @@ def _like(variables: pd.DataFrame, trained: pd.DataFrame) -> pd.DataFrame:
 
 def _serves(known: Samples, training: Samples, left_out: Collection[str]) -> bool:
     """Whether each of a model's clinical views has a variable that is also `known`."""
-    pairs = (training.exposures, known.exposures), (training.markers, known.markers)
+    pairs = (training.exposures, known.exposures), (training.table(MARKERS), known.table(MARKERS))
     return all(
         any(name not in left_out for name in ours) for theirs, ours in pairs if theirs.shape[1]
     )

@@ -7,16 +7,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from microbiome_assets.cohorts.cohort import (
-    BOTH_VIEWS,
-    CLINICAL,
-    EXPOSOME,
-    MICROBIOME,
-    WITH_MARKERS,
-    Cohort,
-    Samples,
-)
+from microbiome_assets.cohorts.cohort import Cohort
+from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.settings import DEFAULT_MODELS, ModelName, Settings
+from microbiome_assets.cohorts.views import ALL_VIEWS, BOTH_VIEWS, CLINICAL, EXPOSOME, MICROBIOME
 from microbiome_assets.evaluation.metrics import ModelKey, paired_differences, summarise
 from microbiome_assets.evaluation.predictions import (
     Models,
@@ -34,10 +28,10 @@ from microbiome_assets.parallel import parallel_map
 # Each of these inputs, and the narrower ones that it is set against.
 _STEPS = (
     (BOTH_VIEWS, EXPOSOME),
-    (WITH_MARKERS, CLINICAL),
+    (ALL_VIEWS, CLINICAL),
     (BOTH_VIEWS, MICROBIOME),
-    (WITH_MARKERS, BOTH_VIEWS),
-    (WITH_MARKERS, MICROBIOME),
+    (ALL_VIEWS, BOTH_VIEWS),
+    (ALL_VIEWS, MICROBIOME),
 )
 
 
@@ -64,7 +58,7 @@ def validate(
     references = {
         (name, CLINICAL): model
         for (name, inputs), model in estimators.items()
-        if inputs == WITH_MARKERS
+        if inputs == ALL_VIEWS
     }
     folds = make_folds(cohort, settings)
     scored, left_out = _run_folds(cohort, estimators | references, folds)

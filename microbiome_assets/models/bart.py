@@ -9,7 +9,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from microbiome_assets.models.forest_trees import CUT_SHARE, LEAF, NONE_SKIPPED, Trees, add_leaves
+from microbiome_assets.models.forest.trees import CUT_SHARE, LEAF, NONE_SKIPPED, Trees, add_leaves
 from microbiome_assets.models.two_classes import TwoClassEstimator
 
 # The sum of the trees has a prior standard deviation of 3 / k probits, with the usual k = 2.

@@ -8,7 +8,6 @@ so a sample's most promising taxa are picked first, by how each moves the typica
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -16,9 +15,9 @@ import pandas as pd
 from scipy.special import logit
 from sklearn.base import BaseEstimator
 
-from microbiome_assets.cohorts.cohort import Samples
+from microbiome_assets.cohorts.samples import Samples
+from microbiome_assets.cohorts.views import EXPOSOME, MARKERS, MICROBIOME
 from microbiome_assets.models.base import CohortModel
-from microbiome_assets.models.preparation import aligned_abundance
 from microbiome_assets.parallel import parallel_map
 
 COLUMNS = ["sample_id", "feature", "kind", "value", "typical", "log_odds"]
@@ -53,7 +52,7 @@ class Explainer(BaseEstimator):
         self.floor_ = values.min(axis=0, where=values > 0, initial=1.0) / 2
         self.variables_ = {
             kind: {name: _typical(column.dropna()) for name, column in table.items()}
-            for kind, table in (("exposure", samples.exposures), ("marker", samples.markers))
+            for kind, table in (("exposure", samples.exposures), ("marker", samples.table(MARKERS)))
         }
         typical = self._closed(Samples.of(self.typical_[None]), self.typical_[None])
         self.absent_effect_, self.high_effect_ = np.zeros((2, len(self.taxa_)))
@@ -71,7 +70,7 @@ class Explainer(BaseEstimator):
         Positive `log_odds` push towards a case. `value` and `typical` are relative abundances for
         a taxon, and the values themselves for a variable.
         """
-        values = aligned_abundance(samples, self.taxa_)
+        values = samples.shares_of(self.taxa_)
         known = self._closed(samples, values)
         picks = [self._promising(row) for row in values]
         rows, taxa = np.repeat(np.arange(len(picks)), list(map(len, picks))), np.concatenate(picks)
@@ -90,7 +89,7 @@ class Explainer(BaseEstimator):
         """The samples on the training taxa, with one more column that keeps their totals at 1."""
         rest = np.maximum(1 - values.sum(axis=1), 0)
         table = pd.DataFrame(np.column_stack([values, rest]), columns=[*self.taxa_, _REMAINDER])
-        exposures, markers = samples.exposures, samples.markers
+        exposures, markers = samples.exposures, samples.table(MARKERS)
         return Samples.of(table, exposures.reset_index(drop=True), markers.reset_index(drop=True))
 
     def _promising(self, row: np.ndarray) -> np.ndarray:
@@ -104,7 +103,7 @@ class Explainer(BaseEstimator):
         return order[row[order] != self.typical_[order]]
 
     def _variable_effects(self, model: CohortModel, samples: Samples) -> list[tuple[Any, ...]]:
-        tables = {"exposure": samples.exposures, "marker": samples.markers}
+        tables = {"exposure": samples.exposures, "marker": samples.table(MARKERS)}
         trials = [
             (row, name, kind, value, usual)
             for kind, table in tables.items()
@@ -115,13 +114,13 @@ class Explainer(BaseEstimator):
         ]
 
         def change(block: Samples, chosen: slice) -> Samples:
-            edited = {"exposure": block.exposures.copy(), "marker": block.markers.copy()}
+            edited = {"exposure": block.exposures.copy(), "marker": block.table(MARKERS).copy()}
             places: dict[tuple[str, str], list[int]] = {}
             for position, (_, name, kind, _, _) in enumerate(trials[chosen]):
                 places.setdefault((kind, name), []).append(position)
             for (kind, name), positions in places.items():
                 edited[kind].loc[positions, name] = self.variables_[kind][name]
-            return replace(block, exposures=edited["exposure"], markers=edited["marker"])
+            return block.with_tables({EXPOSOME: edited["exposure"], MARKERS: edited["marker"]})
 
         rows = np.array([trial[0] for trial in trials], dtype=int)
         effects = _effects(model, samples, rows, change)
@@ -145,7 +144,7 @@ def _taxon_effects(
         values *= ((1 - levels[chosen]) / np.where(others > 0, others, 1))[:, None]
         values[cells] = levels[chosen]
         table = pd.DataFrame(values, columns=block.abundance.columns, copy=False)
-        return replace(block, abundance=table)
+        return block.with_tables({MICROBIOME: table})
 
     return _effects(model, samples, rows, change)
 
@@ -167,7 +166,7 @@ def _effects(
         block = Samples.of(
             pd.DataFrame(abundance[picked], columns=samples.abundance.columns, copy=False),
             samples.exposures.iloc[picked].reset_index(drop=True),
-            samples.markers.iloc[picked].reset_index(drop=True),
+            samples.table(MARKERS).iloc[picked].reset_index(drop=True),
         )
         return _log_odds(model, change(block, chosen))
 

@@ -9,14 +9,13 @@ from scipy.special import xlogy
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from microbiome_assets.cohorts.cohort import Samples
-from microbiome_assets.cohorts.taxonomy import (
+from microbiome_assets.cohorts.samples import Samples
+from microbiome_assets.cohorts.taxa.lineages import (
     completed,
     format_lineage,
     lineage_of_name,
     parse_lineage,
 )
-from microbiome_assets.models.preparation import aligned_abundance
 
 # A clade is its lineage below the kingdom. A column of the table adds its position to that.
 Node = tuple[str | int, ...]
@@ -107,7 +106,7 @@ class HFE(TransformerMixin, BaseEstimator):
         """Samples by `features_`. An absent taxon is zero."""
         check_is_fitted(self)
         samples = Samples.of(X)
-        sums = [aligned_abundance(samples, names).sum(axis=1) for names in self.members_]
+        sums = [samples.shares_of(names).sum(axis=1) for names in self.members_]
         return np.column_stack([np.empty((len(samples), 0)), *sums])
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
 
@@ -12,7 +11,8 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from microbiome_assets.cohorts.cohort import Samples
+from microbiome_assets.cohorts.samples import Samples
+from microbiome_assets.cohorts.views import EXPOSOME, MARKERS
 from microbiome_assets.errors import UserError
 from microbiome_assets.models.forest import ForestClassifier, ForestRegressor
 
@@ -167,8 +167,8 @@ def impute_variables(samples: Samples, seed: int) -> Samples:
     """
     exposures = MissForest(random_state=seed).fit_transform(samples.exposures)
     imputer = MissForest(given=exposures.columns.tolist(), random_state=seed)
-    both = imputer.fit_transform(pd.concat([exposures, samples.markers], axis=1))
-    return replace(samples, exposures=exposures, markers=both[samples.markers.columns])
+    both = imputer.fit_transform(pd.concat([exposures, samples.table(MARKERS)], axis=1))
+    return samples.with_tables({EXPOSOME: exposures, MARKERS: both[samples.table(MARKERS).columns]})
 
 
 def as_numbers(column: pd.Series) -> np.ndarray:

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from microbiome_assets.cohorts.cohort import Samples
+from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.models.base import CohortModel
 from microbiome_assets.models.calibration import platt_line, threshold_at
-from microbiome_assets.models.ensemble_members import inner_folds
+from microbiome_assets.models.ensemble.members import inner_folds
 from microbiome_assets.models.preparation import TaxonFilter, VariableEncoder
 from microbiome_assets.models.sharing import fit_shared
 from microbiome_assets.stats.normalisation import Normaliser

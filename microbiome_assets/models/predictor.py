@@ -10,17 +10,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from microbiome_assets.cohorts.cohort import BOTH_VIEWS, MICROBIOME, WITH_MARKERS, Cohort, Samples
+from microbiome_assets.checks.new_samples import MIN_COVERAGE, refuse_another_profiler
+from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.findings import listing
 from microbiome_assets.cohorts.formats.profiles import UNKNOWN_PROFILER, Hints
 from microbiome_assets.cohorts.new_samples import Table, read_new_samples
+from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.settings import Settings
-from microbiome_assets.cohorts.taxonomy import genera_of
+from microbiome_assets.cohorts.taxa.lineages import genera_of
+from microbiome_assets.cohorts.views import ALL_VIEWS, BOTH_VIEWS, MARKERS, MICROBIOME
 from microbiome_assets.errors import UserError
 from microbiome_assets.models.base import CohortModel
 from microbiome_assets.models.explanation import COLUMNS, Explainer
-from microbiome_assets.models.preparation import aligned_abundance
-from microbiome_assets.models.profiler_check import MIN_COVERAGE, refuse_another_profiler
 from microbiome_assets.models.saving import load_model, save_model
 from microbiome_assets.models.versions import ModelVersions
 
@@ -73,14 +74,17 @@ class Predictor:
         if MICROBIOME not in models:
             raise UserError(f"A predictor needs a model of the inputs '{MICROBIOME}'.")
         samples = training.samples
-        served = {i: models[i] for i in (MICROBIOME, BOTH_VIEWS, WITH_MARKERS) if i in models}
+        served = {i: models[i] for i in (MICROBIOME, BOTH_VIEWS, ALL_VIEWS) if i in models}
         variables = {
             inputs: [name for name in table if name not in served[inputs].left_out_]
-            for inputs, table in ((BOTH_VIEWS, samples.exposures), (WITH_MARKERS, samples.markers))
+            for inputs, table in (
+                (BOTH_VIEWS, samples.exposures),
+                (ALL_VIEWS, samples.table(MARKERS)),
+            )
             if inputs in served
         }
         used = [name for names in variables.values() for name in names]
-        table = pd.concat([samples.exposures, samples.markers], axis=1)[used]
+        table = pd.concat([samples.exposures, samples.table(MARKERS)], axis=1)[used]
         categories = {
             name: sorted(column.dropna().unique())
             for name, column in table.items()
@@ -195,7 +199,9 @@ class Predictor:
             f"The table lists {listed:,} of the model's {len(self.genera):,} taxa"
             + ("." if listed == len(self.genera) else "; the others count as zero.")
         )
-        absent = [n for n in self.kinds if n not in samples.exposures and n not in samples.markers]
+        absent = [
+            n for n in self.kinds if n not in samples.exposures and n not in samples.table(MARKERS)
+        ]
         if metadata is None and self.kinds:
             notes.append("Without metadata, the microbiome-only model is used.")
         elif metadata is not None and not self.kinds:
@@ -209,9 +215,9 @@ class Predictor:
 
     def _triage(self, samples: Samples) -> pd.DataFrame:
         """The result's rows before scoring: each sample's coverage, model and remarks."""
-        known = aligned_abundance(samples, list(self.genera))
+        known = samples.shares_of(list(self.genera))
         coverage, detected = known.sum(axis=1).clip(max=1).round(4), (known > 0).sum(axis=1)
-        variables = pd.concat([samples.exposures, samples.markers], axis=1)
+        variables = pd.concat([samples.exposures, samples.table(MARKERS)], axis=1)
         names = list(self.kinds)
         records = variables.reindex(columns=names).to_numpy(dtype=object)
         rows = []
@@ -279,7 +285,7 @@ def _recipes_as_named(samples: Samples) -> list[dict[str, Any]]:
     from microbiome_assets.cohorts.manifest import Manifest
 
     label = {"column": "(label)", "case": ["case"], "control": ["control"]}
-    names = {"exposures": list(samples.exposures), "markers": list(samples.markers)}
+    names = {"exposures": list(samples.exposures), "markers": list(samples.table(MARKERS))}
     return Manifest.model_validate(
         {"version": 1, "abundance": "abundance.tsv", "label": label, **names}
     ).recipes()

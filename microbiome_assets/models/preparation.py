@@ -7,21 +7,12 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from microbiome_assets.cohorts.cohort import Samples
+from microbiome_assets.cohorts.samples import Samples
+from microbiome_assets.cohorts.views import MARKERS
 from microbiome_assets.models.imputation import MissForest, as_numbers, categories
 from microbiome_assets.models.sharing import fit_shared
 from microbiome_assets.stats.giveaways import find_giveaways
 from microbiome_assets.stats.normalisation import Normaliser
-
-
-def aligned_abundance(samples: Samples, taxa: list[str]) -> np.ndarray:
-    """The relative abundances of these taxa, in this order. An absent taxon is zero."""
-    positions = samples.abundance.columns.get_indexer(taxa)
-    if not samples.abundance.shape[1]:
-        return np.zeros((len(samples), len(taxa)))
-    values = samples.relative.to_numpy()[:, positions]
-    values[:, positions < 0] = 0
-    return np.ascontiguousarray(values)
 
 
 class TaxonFilter(TransformerMixin, BaseEstimator):
@@ -46,15 +37,13 @@ class TaxonFilter(TransformerMixin, BaseEstimator):
             prevalence >= min(self.min_prevalence, prevalence.max(initial=0))
         )
         self.taxa_: list[str] = samples.abundance.columns[kept].tolist()
-        self.normaliser_ = Normaliser(self.normalisation).fit(
-            aligned_abundance(samples, self.taxa_)
-        )
+        self.normaliser_ = Normaliser(self.normalisation).fit(samples.shares_of(self.taxa_))
         return self
 
     def transform(self, X: Any) -> np.ndarray:
         """Samples by `taxa_`."""
         check_is_fitted(self)
-        return self.normaliser_.transform(aligned_abundance(Samples.of(X), self.taxa_))
+        return self.normaliser_.transform(Samples.of(X).shares_of(self.taxa_))
 
 
 class VariableEncoder(TransformerMixin, BaseEstimator):
@@ -80,17 +69,17 @@ class VariableEncoder(TransformerMixin, BaseEstimator):
         samples = Samples.of(X)
         self.left_out_: dict[str, str] = {}
         if y is not None:
-            for table, are_markers in ((samples.exposures, False), (samples.markers, True)):
+            for table, are_tests in ((samples.exposures, False), (samples.table(MARKERS), True)):
                 self.left_out_ |= find_giveaways(
-                    table, y, are_markers=are_markers, origin=samples.origin
+                    table, y, are_tests=are_tests, origin=samples.origin
                 )
         self.exposures_ = self._usable(samples.exposures)
-        self.markers_ = self._usable(samples.markers)
+        self.markers_ = self._usable(samples.table(MARKERS))
         imputer = MissForest(random_state=self.random_state)
         self.imputer_ = fit_shared(imputer, samples.exposures[self.exposures_])
         self.sources_: list[str] = []
         self.levels_: list[str | None] = []
-        tables = (samples.exposures, self.exposures_), (samples.markers, self.markers_)
+        tables = (samples.exposures, self.exposures_), (samples.table(MARKERS), self.markers_)
         for table, names in tables:
             for name in names:
                 levels = _indicated_levels(table[name])
@@ -100,7 +89,7 @@ class VariableEncoder(TransformerMixin, BaseEstimator):
             name if level is None else f"{name}={level}"
             for name, level in zip(self.sources_, self.levels_, strict=True)
         ]
-        known = self._encoded(samples.exposures, samples.markers).T
+        known = self._encoded(samples.exposures, samples.table(MARKERS)).T
         self.middles_ = np.array([np.interp(0.5, *mid_ranks(column)[::-1]) for column in known])
         return self
 
@@ -108,7 +97,7 @@ class VariableEncoder(TransformerMixin, BaseEstimator):
         """Samples by `names_`. An absent variable counts as missing."""
         check_is_fitted(self)
         samples = Samples.of(X)
-        encoded = self._encoded(self.imputer_.transform(samples.exposures), samples.markers)
+        encoded = self._encoded(self.imputer_.transform(samples.exposures), samples.table(MARKERS))
         return np.where(np.isnan(encoded), self.middles_, encoded)
 
     def _usable(self, table: pd.DataFrame) -> list[str]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from microbiome_assets.cohorts.cohort import Samples
+from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.models.base import CohortModel
 from microbiome_assets.models.calibration import threshold_at
 from microbiome_assets.models.forest import ForestClassifier

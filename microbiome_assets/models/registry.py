@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from microbiome_assets.errors import UserError
 
 if TYPE_CHECKING:
-    from microbiome_assets.cohorts.cohort import Samples
+    from microbiome_assets.cohorts.samples import Samples
     from microbiome_assets.cohorts.settings import Settings
     from microbiome_assets.models.base import CohortModel
 

@@ -9,27 +9,24 @@ from __future__ import annotations
 
 import json
 import math
-import re
 from collections.abc import Mapping
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
 from microbiome_assets.atomic import staged
-from microbiome_assets.cohorts.sources import checksum
+from microbiome_assets.digests import checksum
 from microbiome_assets.errors import UserError
 from microbiome_assets.libraries import library_versions
+from microbiome_assets.models.migrations import from_version_1
+from microbiome_assets.models.saved_names import class_saved_as, saved_name
 
 FORMAT = "microbiome-assets model"
-# Raise this when a change to any estimator's fitted state would misread older folders.
-FORMAT_VERSION = 1
+# Raise this, and add a migration, when a change to fitted state would misread older folders.
+FORMAT_VERSION = 2
 HEADER, STATE, ARRAYS = "model.json", "state.json", "arrays.npz"
-
-_OWN_CLASS = re.compile(r"(microbiome_assets\.(?:models|stats)\.\w+)\.(\w+)")
 
 
 def save_model(model: Any, folder: Path | str) -> None:
@@ -63,11 +60,12 @@ def save_model(model: Any, folder: Path | str) -> None:
 def load_model(folder: Path | str) -> Any:
     """Read what `save_model` wrote. Only estimator classes of this package are ever built."""
     folder = Path(folder)
-    verify_model(folder)
+    version = verify_model(folder)
     try:
         with np.load(folder / ARRAYS, allow_pickle=False) as archive:
             arrays = dict(archive)
-        return _decode(json.loads((folder / STATE).read_bytes()), arrays)
+        migrate = from_version_1 if version == 1 else None
+        return _decode(json.loads((folder / STATE).read_bytes(), object_hook=migrate), arrays)
     except (ValueError, TypeError, KeyError, AttributeError, ImportError, BadZipFile) as error:
         raise UserError(
             f"The model in {folder} does not fit this release of microbiome-assets ({error}). "
@@ -75,8 +73,8 @@ def load_model(folder: Path | str) -> Any:
         ) from error
 
 
-def verify_model(folder: Path) -> None:
-    """Raise `UserError` unless the folder is a complete model in the format of this release."""
+def verify_model(folder: Path) -> int:
+    """A complete model's format version. Raises `UserError` unless this release can read it."""
     if not (folder / HEADER).is_file():
         raise UserError(f"{folder} is not a saved model: it has no {HEADER}.")
     try:
@@ -86,11 +84,10 @@ def verify_model(folder: Path) -> None:
         raise _damaged(folder, f"{HEADER} cannot be read") from error
     if kind != FORMAT:
         raise UserError(f"{folder} is not a model of microbiome-assets.")
-    if version != FORMAT_VERSION:
-        fix = "Upgrade microbiome-assets" if version > FORMAT_VERSION else "Train the model again"
+    if not 1 <= version <= FORMAT_VERSION:
         raise UserError(
             f"The model in {folder} has format version {version}, "
-            f"and this release reads version {FORMAT_VERSION}. {fix}."
+            f"and this release reads up to version {FORMAT_VERSION}. Upgrade microbiome-assets."
         )
     checksums = header.get("sha256")
     for name in (STATE, ARRAYS):
@@ -98,6 +95,7 @@ def verify_model(folder: Path) -> None:
             raise _damaged(folder, f"{name} is missing")
         if not isinstance(checksums, dict) or checksums.get(name) != checksum(folder / name):
             raise _damaged(folder, f"{name} does not match its checksum")
+    return version
 
 
 def _damaged(folder: Path, fault: str) -> UserError:
@@ -130,12 +128,13 @@ def _encode(value: Any, arrays: dict[int, np.ndarray], where: str) -> Any:
     if isinstance(value, np.ndarray) and not value.dtype.hasobject:
         arrays.setdefault(id(value), value)
         return {"array": f"arr_{list(arrays).index(id(value))}"}
-    kind = f"{type(value).__module__}.{type(value).__qualname__}"
-    if isinstance(value, BaseEstimator) and _OWN_CLASS.fullmatch(kind):
+    if kind := saved_name(type(value)):
         fitted = {name: item for name, item in vars(value).items() if _is_fitted_state(name)}
         parameters = value.get_params(deep=False)
         return {"estimator": kind, "parameters": members(parameters), "fitted": members(fitted)}
-    raise TypeError(f"{where} holds a {kind} that the saved-model format cannot store.")
+    raise TypeError(
+        f"{where} holds a {type(value).__name__} that the saved-model format cannot store."
+    )
 
 
 def _decode(node: Any, arrays: Mapping[str, np.ndarray]) -> Any:
@@ -152,7 +151,7 @@ def _decode(node: Any, arrays: Mapping[str, np.ndarray]) -> Any:
         case {"array": name}:
             return arrays[name]
         case {"estimator": kind, "parameters": parameters, "fitted": fitted}:
-            estimator = _own_estimator(kind)(**members(parameters))
+            estimator = class_saved_as(kind)(**members(parameters))
             if not all(map(_is_fitted_state, fitted)):
                 raise ValueError(f"{kind} has attributes that are not fitted state")
             vars(estimator).update(members(fitted))
@@ -162,13 +161,3 @@ def _decode(node: Any, arrays: Mapping[str, np.ndarray]) -> Any:
         case list():
             return [_decode(item, arrays) for item in node]
     return node
-
-
-def _own_estimator(kind: str) -> type[BaseEstimator]:
-    if named := _OWN_CLASS.fullmatch(kind):
-        found = getattr(import_module(named[1]), named[2], None)
-        # A module also exposes what it imports, so the class has to be defined there.
-        defined_there = isinstance(found, type) and found.__module__ == named[1]
-        if found and defined_there and issubclass(found, BaseEstimator):
-            return found
-    raise ValueError(f"{kind} is not one of its estimators")

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from microbiome_assets.cohorts.cohort import Samples
+from microbiome_assets.cohorts.samples import Samples, View
 
 Estimator = TypeVar("Estimator", bound=BaseEstimator)
 
@@ -54,7 +54,7 @@ def _key(value: Any, store: _Store) -> Any:
     """A hashable stand-in that is equal for equal contents."""
     if isinstance(value, BaseEstimator):
         return type(value), _key(value.get_params(deep=False), store)
-    if isinstance(value, Samples):
+    if isinstance(value, Samples | View):
         return tuple(_key(getattr(value, part.name), store) for part in fields(value))
     if isinstance(value, dict):
         return tuple((name, _key(item, store)) for name, item in value.items())

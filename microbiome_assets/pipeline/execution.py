@@ -13,15 +13,21 @@ from typing import Any
 from filelock import FileLock
 
 from microbiome_assets.cohorts.findings import BlockedError
-from microbiome_assets.cohorts.sources import locate
+from microbiome_assets.cohorts.remote.sources import locate
 from microbiome_assets.errors import UnavailableError, UserError
 from microbiome_assets.libraries import library_versions
 from microbiome_assets.parallel import sharing_cores
-from microbiome_assets.pipeline.fingerprints import Fingerprints
+from microbiome_assets.pipeline.planning.fingerprints import Fingerprints
+from microbiome_assets.pipeline.planning.sources import Source, cohort_source, read_source
 from microbiome_assets.pipeline.project import Project
-from microbiome_assets.pipeline.sources import Source, cohort_source, read_source
-from microbiome_assets.pipeline.step import Result, Step
-from microbiome_assets.pipeline.store import FIGURE_FILE, Record, Setback, Shelf, write_table
+from microbiome_assets.pipeline.steps.declaration import Result, Step
+from microbiome_assets.pipeline.storage.shelf import (
+    FIGURE_FILE,
+    Record,
+    Setback,
+    Shelf,
+    write_table,
+)
 from microbiome_assets.pipeline.work import Work
 
 _PREVIEW_ROWS, _PREVIEW_COLUMNS, _SCHEMA_COLUMNS = 10, 12, 60

@@ -6,7 +6,7 @@ import signal
 import threading
 from multiprocessing.connection import wait
 
-from microbiome_assets.pipeline.plan import Target
+from microbiome_assets.pipeline.planning.plan import Target
 from microbiome_assets.pipeline.project import Project
 
 
@@ -29,9 +29,9 @@ def launch(project: Project, target: Target, command: str) -> str:
     """Make the target's steps. Returns what went wrong, if anything did."""
     import dagster as dg
 
-    from microbiome_assets.pipeline import history
+    from microbiome_assets.pipeline.definitions import history
+    from microbiome_assets.pipeline.definitions.jobs import job_name
     from microbiome_assets.pipeline.execution import plain_message
-    from microbiome_assets.pipeline.jobs import job_name
 
     tags = {
         history.PARTITION_TAG: target.key,
@@ -40,7 +40,7 @@ def launch(project: Project, target: Target, command: str) -> str:
     }
     try:
         job = dg.build_reconstructable_job(
-            "microbiome_assets.pipeline.definitions",
+            "microbiome_assets.pipeline.definitions.location",
             "load_job",
             reconstructable_kwargs={
                 "root": str(project.root),

@@ -13,12 +13,12 @@ from filelock import FileLock, Timeout
 
 from microbiome_assets.errors import UserError
 from microbiome_assets.parallel import core_count
-from microbiome_assets.pipeline.catalogue import STEPS
 from microbiome_assets.pipeline.execution import download_inputs
 from microbiome_assets.pipeline.launch import launch, prepare_worker
-from microbiome_assets.pipeline.plan import Target, plan
+from microbiome_assets.pipeline.planning.plan import Target, plan
 from microbiome_assets.pipeline.project import Project
-from microbiome_assets.pipeline.store import Record, Shelf
+from microbiome_assets.pipeline.steps.catalogue import STEPS
+from microbiome_assets.pipeline.storage.shelf import Record, Shelf
 
 _KILLED = "its process was killed, perhaps for lack of memory"
 _NEARLY_FULL_BYTES = 10_000_000

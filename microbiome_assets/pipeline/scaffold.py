@@ -18,7 +18,7 @@ def template(name: str) -> str:
 
 def init_project(root: Path) -> list[str]:
     """Write what is missing, leave what is there, and return the names written."""
-    from microbiome_assets.cohorts.demo import write_demo
+    from microbiome_assets.cohorts.examples.demo import write_demo
 
     written = [name for name in _FILES if not (root / name).exists()]
     for name in written:

@@ -12,8 +12,8 @@ import psutil
 from filelock import FileLock, Timeout
 
 from microbiome_assets.errors import UserError
-from microbiome_assets.pipeline import history
 from microbiome_assets.pipeline.addresses import REPORTS_URL_VARIABLE, UI_URL_VARIABLE
+from microbiome_assets.pipeline.definitions import history
 from microbiome_assets.pipeline.project import PROJECT_VARIABLE, Project
 from microbiome_assets.pipeline.report_server import serving_reports
 

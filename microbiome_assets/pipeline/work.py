@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from microbiome_assets.cohorts.settings import Settings
+from microbiome_assets.pipeline.planning.sources import CohortSource, DatasetSource
 from microbiome_assets.pipeline.project import Project, cohort_of
-from microbiome_assets.pipeline.sources import CohortSource, DatasetSource
-from microbiome_assets.pipeline.store import Shelf
+from microbiome_assets.pipeline.storage.shelf import Shelf
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,7 +41,7 @@ class Work(Generic[SourceKind]):
         return {name: table for shelf in shelves for name, table in shelf.tables().items()}
 
     def cohort(self, key: str = "") -> Cohort:
-        from microbiome_assets.pipeline.stored_cohort import read_cohort
+        from microbiome_assets.pipeline.storage.cohorts import read_cohort
 
         shelf = self.shelf("checked_cohort", key)
         return read_cohort(shelf.folder(), cohort_of(shelf.key))

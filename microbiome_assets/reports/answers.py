@@ -7,14 +7,8 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from microbiome_assets.cohorts.cohort import (
-    BOTH_VIEWS,
-    CLINICAL,
-    EXPOSOME,
-    MICROBIOME,
-    WITH_MARKERS,
-)
 from microbiome_assets.cohorts.settings import Settings
+from microbiome_assets.cohorts.views import ALL_VIEWS, BOTH_VIEWS, CLINICAL, EXPOSOME, MICROBIOME
 from microbiome_assets.reports import wording
 from microbiome_assets.reports.chart import Tables
 from microbiome_assets.reports.page import Answer, Point, Tile
@@ -66,7 +60,7 @@ def answer(
         Point("How well.", _how_well(area, *rates, settings)),
         Point("How sure.", f"The 95% interval is {wording.span(area)}. {evidence}"),
         Point("What the microbiome adds.", _what_it_adds(gain, area, areas[EXPOSOME])),
-        *_with_markers(tables, areas[WITH_MARKERS], gains),
+        *_with_markers(tables, areas[ALL_VIEWS], gains),
         *(_in_practice(*rates, settings.disease_prevalence) if has_signal(area) else ()),
         *_kept_out(tables),
         *_carrying_variable(tables, areas[EXPOSOME]),
@@ -99,7 +93,7 @@ def _headline(
             )
         if has_signal(areas[EXPOSOME]):
             return f"No signal in the microbiome {setting}: only clinical variables beat chance."
-        if has_signal(areas[WITH_MARKERS]):
+        if has_signal(areas[ALL_VIEWS]):
             return (
                 f"No signal in the microbiome {setting}: only the model with markers beats chance."
             )
@@ -173,7 +167,7 @@ def _with_markers(tables: Tables, area: pd.Series | None, gains: pd.DataFrame) -
     text = f"With the clinical tests (markers) as well, the AUROC is {estimate(area)}."
     for best in _single(tables, "marker").head(1).itertuples():
         text += f" {best.variable} alone gives {best.auroc:.2f} where it was measured."
-    gain = first(gains, inputs=WITH_MARKERS, reference_inputs=CLINICAL)
+    gain = first(gains, inputs=ALL_VIEWS, reference_inputs=CLINICAL)
     if gain is not None:
         text += (
             f" Over everything that is known without sequencing, the microbiome adds "

@@ -17,7 +17,7 @@ from matplotlib.lines import Line2D
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import MaxNLocator
 
-from microbiome_assets.cohorts.cohort import BOTH_VIEWS, EXPOSOME, MICROBIOME, WITH_MARKERS
+from microbiome_assets.cohorts.views import ALL_VIEWS, BOTH_VIEWS, EXPOSOME, MICROBIOME
 
 INK, MUTED, GREY, FAINT = "#1c2733", "#5b6773", "#a9b2bb", "#f1f3f5"
 BLUE, RED, GREEN, ORANGE, PURPLE = "#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7"
@@ -26,7 +26,7 @@ INPUT_LOOKS = {
     MICROBIOME: (GREEN, "s", "--"),
     EXPOSOME: (ORANGE, "^", ":"),
     BOTH_VIEWS: (BLUE, "o", "-"),
-    WITH_MARKERS: (PURPLE, "D", "-."),
+    ALL_VIEWS: (PURPLE, "D", "-."),
 }
 GROUP_LOOKS = {0: ("Controls", BLUE, "o"), 1: ("Cases", RED, "^")}
 

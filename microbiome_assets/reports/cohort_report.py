@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from microbiome_assets.cohorts.cohort import MICROBIOME
 from microbiome_assets.cohorts.settings import Settings
+from microbiome_assets.cohorts.views import MICROBIOME
 from microbiome_assets.reports import listings, wording
 from microbiome_assets.reports.answers import answer, has_signal
 from microbiome_assets.reports.chart import Tables

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator
 
-from microbiome_assets.cohorts.cohort import MICROBIOME
 from microbiome_assets.cohorts.settings import Settings
-from microbiome_assets.evaluation import abundance_forest, cross_cohort, resampling
+from microbiome_assets.cohorts.views import MICROBIOME
+from microbiome_assets.evaluation import cross_cohort, resampling
+from microbiome_assets.evaluation.audits import abundance_forest
 from microbiome_assets.reports import wording
 from microbiome_assets.reports.chart import Tables
 from microbiome_assets.reports.page import Point
 from microbiome_assets.reports.scores import SET_A_THRESHOLD, class_sizes, headline, inputs_of
 from microbiome_assets.reports.wording import counted, listed, percent
-from microbiome_assets.stats import mediation, mediation_effects
+from microbiome_assets.stats import mediation_effects
+from microbiome_assets.stats.mediation import links as mediation
 
 _NORMALISATIONS = {
     "relative": "relative abundances",

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from microbiome_assets.cohorts.cohort import BOTH_VIEWS, MICROBIOME
+from microbiome_assets.cohorts.views import BOTH_VIEWS, MICROBIOME
 from microbiome_assets.reports.wording import INPUTS
 
 # The other models call a case from a probability of 0.5.

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from microbiome_assets.cohorts.cohort import BOTH_VIEWS, EXPOSOME, MICROBIOME, WITH_MARKERS
+from microbiome_assets.cohorts.views import ALL_VIEWS, BOTH_VIEWS, EXPOSOME, MICROBIOME
 
 # The level of every test and false discovery rate that a report calls significant.
 LEVEL = 0.05
@@ -16,7 +16,7 @@ INPUTS = {
     MICROBIOME: "Microbiome",
     EXPOSOME: "Clinical variables",
     BOTH_VIEWS: "Microbiome + clinical",
-    WITH_MARKERS: "Microbiome + clinical + markers",
+    ALL_VIEWS: "Microbiome + clinical + markers",
 }
 METRICS = {
     "auroc": "AUROC",

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 import pandas as pd
-from numba import njit
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtri
 from scipy.stats import rankdata
 
+from microbiome_assets.compiled import compiled
 from microbiome_assets.parallel import parallel_map
 
 Floats = NDArray[np.float64]
@@ -102,7 +102,7 @@ def split_r_hat(draws: Floats) -> Floats:
     return np.sqrt((half - 1) / half + between / np.maximum(within, 1e-12)).clip(min=1)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _sample(
     gram: Floats,
     freedom: float,
@@ -183,7 +183,7 @@ def _sample(
                     kept_in_slab[draw, path, j] = in_slab[path, j]
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _variance(scale: float, count: float, squares: float, rng: np.random.Generator) -> float:
     """Draw a variance given `count` centred values with this sum of squares."""
     return (scale + squares / 2) / rng.standard_gamma(_SHAPE + count / 2)

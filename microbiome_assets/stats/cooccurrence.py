@@ -5,11 +5,11 @@ import pandas as pd
 
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.settings import Settings
-from microbiome_assets.stats import wgcna
 from microbiome_assets.stats.correlation import correlate, correlation_p, unit_columns
 from microbiome_assets.stats.multiple_testing import bh
 from microbiome_assets.stats.subjects import one_per_subject
 from microbiome_assets.stats.taxon_tables import log_abundance, present_taxa
+from microbiome_assets.stats.wgcna import modules as wgcna
 
 # Memory grows with the square of the number of taxa, and time with its cube.
 MOST_TAXA = 5000
@@ -26,7 +26,7 @@ def cooccurrence_network(
     A keystone taxon is in the tenth of its module that is most connected within it. The edges
     are each taxon's five largest overlaps in its module. `taxa` replaces the prevalence filter.
 
-    >>> from microbiome_assets.cohorts.cohort import Samples
+    >>> from microbiome_assets.cohorts.samples import Samples
     >>> generator = np.random.default_rng(0)
     >>> guilds = generator.normal(size=(60, 4)).repeat(12, axis=1)
     >>> samples = Samples.of(np.exp(guilds + generator.normal(scale=0.3, size=(60, 48))))

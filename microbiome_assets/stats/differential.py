@@ -40,7 +40,7 @@ def compare_taxa(cohort: Cohort) -> pd.DataFrame:
     The generalized fold change (Wirbel et al. 2019) is the mean difference between the classes'
     quantiles of log10 abundance, so it sees a shift even where both medians are zero.
 
-    >>> from microbiome_assets.cohorts.cohort import Samples
+    >>> from microbiome_assets.cohorts.samples import Samples
     >>> counts = pd.DataFrame({"rises": [1, 1, 10, 10], "falls": [99, 99, 90, 90]})
     >>> table = compare_taxa(Cohort("small", Samples.of(counts), pd.Series([0, 0, 1, 1])))
     >>> table.set_index("taxon")["fold_change"].round(2).to_dict()

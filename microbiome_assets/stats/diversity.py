@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -11,6 +10,7 @@ from scipy.sparse.linalg import eigsh
 
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.settings import Settings
+from microbiome_assets.compiled import compiled
 from microbiome_assets.parallel import parallel_map
 from microbiome_assets.stats.correlation import column_blocks
 from microbiome_assets.stats.subjects import one_per_subject
@@ -39,7 +39,7 @@ class Permanova(NamedTuple):
 def diversity(cohort: Cohort, settings: Settings) -> dict[str, pd.DataFrame]:
     """Compare the diversity of cases and controls, on one sample a subject and all taxa.
 
-    >>> from microbiome_assets.cohorts.cohort import Samples
+    >>> from microbiome_assets.cohorts.samples import Samples
     >>> counts = [[9, 1], [8, 1], [7, 1], [6, 1], [5, 5], [5, 4], [5, 3], [6, 5]]
     >>> cohort = Cohort("small", Samples.of(counts), pd.Series([1] * 4 + [0] * 4))
     >>> diversity(cohort, Settings())["diversity"]["p"].round(2).tolist()
@@ -95,7 +95,7 @@ def bray_curtis(abundance: np.ndarray) -> np.ndarray:
     return distances
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _shared_abundance(
     starts: np.ndarray, taxa: np.ndarray, values: np.ndarray, tile: np.ndarray
 ) -> np.ndarray:

@@ -26,7 +26,7 @@ def exposure_network(
     either side rests on very few samples. The `paper_` columns follow the MOCO-GCN paper: the t
     approximation, and one correction over all pairs.
 
-    >>> from microbiome_assets.cohorts.cohort import Samples
+    >>> from microbiome_assets.cohorts.samples import Samples
     >>> age = pd.DataFrame({"age": np.arange(20.0)})
     >>> samples = Samples.of(pd.DataFrame({"rises": age["age"] + 1, "falls": 50}), age)
     >>> cohort = Cohort("small", samples, pd.Series([0, 1] * 10))

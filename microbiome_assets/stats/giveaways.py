@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.stats.auroc import auroc
 
 # Gap between the classes' shares of missing values. Its AUROC is 0.5 + gap / 2, so 0.7.
@@ -16,11 +17,20 @@ SIGNIFICANCE = 0.005
 CODE_VALUES = 10
 
 
+def giveaways_of(samples: Samples, label: ArrayLike) -> dict[str, str]:
+    """`find_giveaways` in every view of variables."""
+    found: dict[str, str] = {}
+    for name, table in samples.variable_tables.items():
+        are_tests = samples.views[name].scale == "tests"
+        found |= find_giveaways(table, label, are_tests=are_tests, origin=samples.origin)
+    return found
+
+
 def find_giveaways(
     variables: pd.DataFrame,
     label: ArrayLike,
     *,
-    are_markers: bool = False,
+    are_tests: bool = False,
     origin: ArrayLike | None = None,
 ) -> dict[str, str]:
     """The variables that give the label away, each with the reason.
@@ -30,7 +40,7 @@ def find_giveaways(
 
     Args:
         label: 1 for a case and 0 for a control, in the order of the rows.
-        are_markers: Clinical tests are meant to tell the label, so only their gaps count.
+        are_tests: Clinical tests are meant to tell the label, so only their gaps count.
         origin: Each sample's cohort. Gaps are then judged within each cohort too.
 
     Example:
@@ -52,7 +62,7 @@ def find_giveaways(
                 found[str(name)] = reason + where
                 break
         else:
-            if not are_markers and (reason := _copies_label(column, ~missing, is_case)):
+            if not are_tests and (reason := _copies_label(column, ~missing, is_case)):
                 found[str(name)] = reason
     return found
 

@@ -9,7 +9,8 @@ from scipy import stats
 
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.findings import Finding
-from microbiome_assets.cohorts.taxonomy import genera_of
+from microbiome_assets.cohorts.taxa.lineages import genera_of
+from microbiome_assets.cohorts.views import MARKERS
 from microbiome_assets.stats.differential import wilcoxon
 from microbiome_assets.stats.giveaways import find_giveaways
 from microbiome_assets.stats.subjects import one_per_subject
@@ -30,7 +31,7 @@ def study_findings(cohort: Cohort, covariables: pd.DataFrame) -> list[Finding]:
 
     A check whose column is not in `covariables` passes, and says that it could not be made.
 
-    >>> from microbiome_assets.cohorts.cohort import Samples
+    >>> from microbiome_assets.cohorts.samples import Samples
     >>> cohort = Cohort("small", Samples.of(np.ones((20, 2))), pd.Series([0] * 10 + [1] * 10))
     >>> findings = study_findings(cohort, pd.DataFrame({"age": range(50, 70)}))
     >>> [finding.check for finding in findings if not finding.passed]
@@ -94,7 +95,7 @@ def _namesakes(cohorts: Sequence[Cohort]) -> dict[str, float]:
 
 def _giveaways(cohort: Cohort) -> Finding:
     reasons = find_giveaways(cohort.samples.exposures, cohort.label)
-    reasons |= find_giveaways(cohort.samples.markers, cohort.label, are_markers=True)
+    reasons |= find_giveaways(cohort.samples.table(MARKERS), cohort.label, are_tests=True)
     if not reasons:
         return Finding.of("label_giveaways", True, "No variable gives the label away.")
     named = "; ".join(f"{name} ({reason})" for name, reason in reasons.items())

@@ -96,5 +96,5 @@ def test_predict_imports_no_training_library():
     )
     command = [sys.executable, "-c", script, *PREDICT, "--metadata", METADATA]
     modules = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
-    assert "microbiome_assets.models.ensemble" in modules
+    assert "microbiome_assets.models.ensemble.model" in modules
     assert not {"torch", "dagster", "statsmodels", "matplotlib", "stochtree"} & set(modules)

@@ -2,8 +2,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from microbiome_assets.cohorts import web
-from microbiome_assets.cohorts.sources import MIRROR_VARIABLE
+from microbiome_assets.cohorts.remote import web
+from microbiome_assets.cohorts.remote.sources import MIRROR_VARIABLE
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ import pytest
 import yaml
 
 from microbiome_assets.cohorts.adding import add_cohort
+from microbiome_assets.cohorts.views import MARKERS
 from microbiome_assets.errors import UserError
 from tests.cohorts.study_files import LABEL, SPECIES, add, counts, loaded, metadata, written
 
@@ -85,7 +86,7 @@ def test_one_table_can_hold_everything(tmp_path):
     add(tmp_path, table, metadata=None, label="y", case="1", control="0", markers="crp")
     cohort = loaded(tmp_path)
     assert list(cohort.samples.abundance) == SPECIES
-    assert (cohort.label.sum(), cohort.samples.markers["crp"].mean()) == (6, 2.5)
+    assert (cohort.label.sum(), cohort.samples.table(MARKERS)["crp"].mean()) == (6, 2.5)
 
 
 def test_one_workbook_can_hold_everything(tmp_path):

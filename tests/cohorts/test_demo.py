@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 from numpy.testing import assert_array_equal
 
-from microbiome_assets.cohorts.demo import COHORTS, demo_simulation, write_demo
+from microbiome_assets.cohorts.examples.demo import COHORTS, demo_simulation, write_demo
 from microbiome_assets.cohorts.loading import load_cohort
 from microbiome_assets.cohorts.manifest import read_manifest
 from microbiome_assets.cohorts.settings import Settings

@@ -2,8 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from microbiome_assets.cohorts.cohort import Cohort, Samples
+from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.duplicates import link_cohorts, near_duplicates
+from microbiome_assets.cohorts.samples import Samples
 
 
 def people(samples, taxa, seed=0, presence=0.4):

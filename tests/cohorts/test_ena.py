@@ -8,11 +8,11 @@ from urllib.parse import parse_qs, urlsplit
 import pandas as pd
 import pytest
 
-from microbiome_assets.cohorts import ena, mgnify
 from microbiome_assets.cohorts.adding import add_cohort
 from microbiome_assets.cohorts.loading import read_ena_runs
 from microbiome_assets.cohorts.manifest import read_manifest
-from microbiome_assets.cohorts.sources import unfetched
+from microbiome_assets.cohorts.remote import ena, mgnify
+from microbiome_assets.cohorts.remote.sources import unfetched
 from microbiome_assets.errors import UnavailableError, UserError
 from tests.cohorts.local_server import closed_url, serving
 from tests.cohorts.study_files import LABEL, add, counts, loaded, metadata, written

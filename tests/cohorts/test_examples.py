@@ -4,10 +4,16 @@ import numpy as np
 import pytest
 
 from microbiome_assets.cohorts.duplicates import link_cohorts, near_duplicates
-from microbiome_assets.cohorts.examples import EXAMPLES, PAPERS, add_example, example_manifest
+from microbiome_assets.cohorts.examples.public import (
+    EXAMPLES,
+    PAPERS,
+    add_example,
+    example_manifest,
+)
 from microbiome_assets.cohorts.loading import assemble, read_raw_abundance, read_raw_metadata
 from microbiome_assets.cohorts.manifest import read_manifest, read_settings
-from microbiome_assets.cohorts.sources import MIRROR_VARIABLE
+from microbiome_assets.cohorts.remote.sources import MIRROR_VARIABLE
+from microbiome_assets.cohorts.views import MARKERS
 from microbiome_assets.errors import UserError
 from tests.real_cohorts import real_cohort
 from tests.shared_files import shared_file
@@ -77,7 +83,7 @@ def test_spain_and_germany_share_variables_and_taxa():
     assert shared == {"age_over_65", "gender", "smoker", "alcohol", "diabetes"}
     assert spain.exposures["gender"].sum() == 40
     for samples in (spain, germany):
-        values = samples.exposures[list(shared)].join(samples.markers["ca19_9_raised"])
+        values = samples.exposures[list(shared)].join(samples.table(MARKERS)["ca19_9_raised"])
         assert set(values.stack().dropna()) == {0, 1}
 
 

@@ -4,6 +4,7 @@ import pytest
 from microbiome_assets.cohorts.formats.profiles import Hints
 from microbiome_assets.cohorts.manifest import Manifest
 from microbiome_assets.cohorts.new_samples import read_new_samples
+from microbiome_assets.cohorts.views import MARKERS
 from microbiome_assets.errors import UserError
 from tests.cohorts.study_files import GENERA, counts, written
 
@@ -27,7 +28,7 @@ def test_variables_come_raw_or_under_their_final_names(tmp_path):
     for metadata in (raw, final):
         samples, source = read_new_samples(table, metadata, recipes=RECIPES)
         assert samples.exposures.iloc[:2].to_dict("list") == {"old": [0, 1], "smoker": [0, 1]}
-        assert samples.markers.columns.empty
+        assert samples.table(MARKERS).columns.empty
         assert source["without_metadata"] == ["P02_profile"]
 
 

@@ -8,7 +8,7 @@ from microbiome_assets.cohorts.formats.profiles import Hints
 from microbiome_assets.cohorts.formats.reading import Document, with_taxonomy
 from microbiome_assets.cohorts.inspection import inspect_file
 from microbiome_assets.cohorts.loading import load_cohort
-from microbiome_assets.cohorts.taxonomy import sum_to_rank
+from microbiome_assets.cohorts.taxa.lineages import sum_to_rank
 from microbiome_assets.errors import UserError
 from tests.cohorts.study_files import written
 from tests.shared_files import shared_file

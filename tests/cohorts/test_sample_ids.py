@@ -1,6 +1,6 @@
 import pytest
 
-from microbiome_assets.cohorts.sample_ids import match_ids
+from microbiome_assets.cohorts.metadata.sample_ids import match_ids
 
 
 @pytest.mark.parametrize(

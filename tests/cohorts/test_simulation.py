@@ -4,6 +4,7 @@ import pytest
 from scipy.stats import mannwhitneyu
 
 from microbiome_assets.cohorts.simulation import MARKER, MEDIATOR, simulate_cohort
+from microbiome_assets.cohorts.views import MARKERS
 from microbiome_assets.errors import UserError
 
 
@@ -51,7 +52,7 @@ def test_effect_zero_plants_nothing(mediator):
     samples, label = simulation.cohort.samples, simulation.cohort.label
     assert (simulation.planted_taxa, simulation.mediator) == ([], None)
     assert (p_values(samples.relative, label) < 0.05).mean() < 0.09
-    assert p_values(samples.exposures[[MEDIATOR]].join(samples.markers), label).min() > 0.01
+    assert p_values(samples.exposures[[MEDIATOR]].join(samples.table(MARKERS)), label).min() > 0.01
 
 
 def test_the_mediator_carries_the_planted_taxa_to_the_label():
@@ -63,7 +64,7 @@ def test_the_mediator_carries_the_planted_taxa_to_the_label():
     assert p_values(planted, label).median() < 1e-6
     assert p_values(planted[mediator == 1], label[mediator == 1]).median() > 0.01
     assert 0.1 < mediator.corr(samples.exposures["antibiotics"]) < 0.4
-    assert p_values(samples.markers, label)[MARKER] < 1e-6
+    assert p_values(samples.table(MARKERS), label)[MARKER] < 1e-6
 
 
 def test_impossible_sizes_are_refused():

@@ -4,9 +4,10 @@ import threading
 import httpx
 import pytest
 
-from microbiome_assets.cohorts import limits, web
+from microbiome_assets.cohorts import limits
 from microbiome_assets.cohorts.manifest import Manifest, Source
-from microbiome_assets.cohorts.sources import MIRROR_VARIABLE, locate, unfetched
+from microbiome_assets.cohorts.remote import web
+from microbiome_assets.cohorts.remote.sources import MIRROR_VARIABLE, locate, unfetched
 from microbiome_assets.errors import UnavailableError, UserError
 from tests.cohorts.local_server import closed_url, serving
 

@@ -1,6 +1,6 @@
 import pytest
 
-from microbiome_assets.cohorts.taxonomy import lineage_of_name, parse_lineage, plain_name
+from microbiome_assets.cohorts.taxa.lineages import lineage_of_name, parse_lineage, plain_name
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,9 @@
 import pandas as pd
 import pytest
 
-from microbiome_assets.cohorts.cohort import Cohort, Samples
-from microbiome_assets.cohorts.variable_checks import shared_variable_findings
+from microbiome_assets.checks.shared_variables import shared_variable_findings
+from microbiome_assets.cohorts.cohort import Cohort
+from microbiome_assets.cohorts.samples import Samples
 from tests.real_cohorts import real_cohort
 
 USUAL = {"age": [40, 55, 70], "smoker": [0, 1, 1], "diet": ["vegan", "mixed", None]}

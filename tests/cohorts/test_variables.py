@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from microbiome_assets.cohorts.manifest import Variable
+from microbiome_assets.cohorts.metadata.variables import make_variable
 from microbiome_assets.cohorts.values import NumberReader
-from microbiome_assets.cohorts.variables import make_variable
 from microbiome_assets.errors import UserError
 
 

@@ -7,7 +7,6 @@ import pandas as pd
 from scipy.special import expit
 
 from microbiome_assets.models.base import CohortModel
-from microbiome_assets.models.preparation import aligned_abundance
 
 
 class Probe(CohortModel):
@@ -29,7 +28,7 @@ class Probe(CohortModel):
         return expit((self._features(samples) - self.centre_) @ self.weights_ / 10)
 
     def _features(self, samples):
-        return np.log(aligned_abundance(samples, self.taxa_) + 1e-4)
+        return np.log(samples.shares_of(self.taxa_) + 1e-4)
 
 
 def with_samples(cohort, **tables):

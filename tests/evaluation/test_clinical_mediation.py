@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from microbiome_assets.cohorts.demo import COHORTS, demo_simulation
+from microbiome_assets.cohorts.examples.demo import COHORTS, demo_simulation
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.cohorts.simulation import simulate_cohort
 from microbiome_assets.evaluation.clinical_mediation import clinical_mediation

@@ -1,10 +1,10 @@
 import pandas as pd
 import pytest
 
-from microbiome_assets.cohorts.cohort import BOTH_VIEWS, MICROBIOME
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.cohorts.simulation import simulate_cohort
-from microbiome_assets.evaluation.comparison import method_comparison
+from microbiome_assets.cohorts.views import BOTH_VIEWS, MICROBIOME
+from microbiome_assets.evaluation.audits.comparison import method_comparison
 from microbiome_assets.evaluation.splits import make_folds
 from microbiome_assets.evaluation.validation import cross_validate
 from microbiome_assets.models.registry import MODELS

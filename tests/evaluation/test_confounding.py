@@ -2,9 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from microbiome_assets.cohorts.cohort import Cohort, Samples
+from microbiome_assets.cohorts.cohort import Cohort
+from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.settings import Settings
-from microbiome_assets.evaluation.confounding import confounding
+from microbiome_assets.evaluation.audits.confounding import confounding
 from tests.evaluation.probes import with_variables
 from tests.real_cohorts import real_cohort
 from tests.shared_files import shared_file

@@ -5,9 +5,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from microbiome_assets.cohorts.cohort import BOTH_VIEWS, EXPOSOME, MICROBIOME, pool
+from microbiome_assets.cohorts.cohort import pool
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.cohorts.simulation import simulate_cohort
+from microbiome_assets.cohorts.views import BOTH_VIEWS, EXPOSOME, MICROBIOME
 from microbiome_assets.errors import UserError
 from microbiome_assets.evaluation import cross_cohort as module
 from microbiome_assets.evaluation.cross_cohort import cross_cohort, train_pooled

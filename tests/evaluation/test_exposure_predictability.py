@@ -4,7 +4,10 @@ import pytest
 
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.cohorts.simulation import simulate_cohort
-from microbiome_assets.evaluation.exposure_predictability import exposure_predictability, null_test
+from microbiome_assets.evaluation.audits.exposure_predictability import (
+    exposure_predictability,
+    null_test,
+)
 from tests.evaluation.probes import with_variables
 from tests.real_cohorts import real_cohort
 

@@ -2,7 +2,7 @@ import numpy as np
 
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.cohorts.simulation import simulate_cohort
-from microbiome_assets.evaluation.graph_sensitivity import graph_sensitivity
+from microbiome_assets.evaluation.audits.graph_sensitivity import graph_sensitivity
 from microbiome_assets.evaluation.validation import validate
 
 

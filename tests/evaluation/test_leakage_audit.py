@@ -1,10 +1,11 @@
 import numpy as np
 import pandas as pd
 
-from microbiome_assets.cohorts.cohort import Cohort, Samples
+from microbiome_assets.cohorts.cohort import Cohort
+from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.cohorts.simulation import simulate_cohort
-from microbiome_assets.evaluation.leakage_audit import leakage_audit
+from microbiome_assets.evaluation.audits.leakage import leakage_audit
 from tests.real_cohorts import real_cohort
 
 ONCE = Settings(repeats=1)

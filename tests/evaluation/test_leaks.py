@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from microbiome_assets.cohorts.cohort import Samples
+from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.cohorts.simulation import simulate_cohort
+from microbiome_assets.cohorts.views import MARKERS
 from microbiome_assets.evaluation.metrics import auroc, summarise
 from microbiome_assets.evaluation.splits import make_folds, shuffle_labels
 from microbiome_assets.evaluation.validation import cross_validate, make_models
@@ -67,7 +68,7 @@ def test_one_test_samples_values_change_no_prediction_of_another(name):
     cohort, fold = study()
     samples, rows = cohort.samples, fold.test[::2]
     abundance, exposures, markers = (
-        table.copy() for table in (samples.abundance, samples.exposures, samples.markers)
+        table.copy() for table in (samples.abundance, samples.exposures, samples.table(MARKERS))
     )
     abundance.iloc[rows] = 1000 * abundance.iloc[rows, ::-1].to_numpy() + 1
     exposures.loc[samples.ids[rows], ["age", "bmi"]] = 500.0

@@ -4,15 +4,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from microbiome_assets.cohorts.cohort import (
+from microbiome_assets.cohorts.settings import DEFAULT_MODELS, Settings
+from microbiome_assets.cohorts.simulation import simulate_cohort
+from microbiome_assets.cohorts.views import (
+    ALL_VIEWS,
     BOTH_VIEWS,
     CLINICAL,
     EXPOSOME,
+    MARKERS,
     MICROBIOME,
-    WITH_MARKERS,
 )
-from microbiome_assets.cohorts.settings import DEFAULT_MODELS, Settings
-from microbiome_assets.cohorts.simulation import simulate_cohort
 from microbiome_assets.evaluation.metrics import summarise
 from microbiome_assets.evaluation.single_variables import single_variables
 from microbiome_assets.evaluation.splits import Fold, make_folds
@@ -51,7 +52,7 @@ def test_added_value_credits_the_view_that_holds_the_signal(tables):
     assert microbiome.value == pytest.approx(scores[BOTH_VIEWS] - scores[EXPOSOME])
     assert microbiome.low > 0
     assert exposures.low <= 0 <= exposures.high
-    assert added.value[WITH_MARKERS, CLINICAL] < microbiome.value
+    assert added.value[ALL_VIEWS, CLINICAL] < microbiome.value
 
 
 def test_neither_threads_nor_row_order_change_a_number(cohort, tables, monkeypatch):
@@ -101,7 +102,7 @@ def test_a_fold_that_would_train_on_one_class_is_skipped(cohort):
 
 
 def test_the_trained_models_are_the_validated_ones(cohort):
-    plain = with_samples(cohort, markers=cohort.samples.markers.iloc[:, :0])
+    plain = with_samples(cohort, markers=cohort.samples.table(MARKERS).iloc[:, :0])
     models = train_models(plain, Settings(models=("ridge", "ensemble")))
     assert {name for name, _ in models} == {*DEFAULT_MODELS, "ridge"}
     assert [inputs for name, inputs in models if name == "ridge"] == [BOTH_VIEWS]

@@ -9,9 +9,9 @@ import json
 import shutil
 from pathlib import Path
 
-from microbiome_assets.cohorts.cohort import BOTH_VIEWS, MICROBIOME, WITH_MARKERS
-from microbiome_assets.cohorts.demo import NEW_SAMPLES, demo_simulation
+from microbiome_assets.cohorts.examples.demo import NEW_SAMPLES, demo_simulation
 from microbiome_assets.cohorts.settings import Settings
+from microbiome_assets.cohorts.views import ALL_VIEWS, BOTH_VIEWS, MICROBIOME
 from microbiome_assets.models.predictor import Predictor
 from microbiome_assets.models.registry import make_model
 from microbiome_assets.models.saving import save_model
@@ -38,7 +38,7 @@ def main():
 
     with shared_fits():
         models = {name: fit(name, BOTH_VIEWS) for name in NAMES}
-        served = {i: fit("ensemble", i) for i in (MICROBIOME, BOTH_VIEWS, WITH_MARKERS)}
+        served = {i: fit("ensemble", i) for i in (MICROBIOME, BOTH_VIEWS, ALL_VIEWS)}
     predictor = Predictor.build(served, cohort)
     scores = {name: m.predict_proba(new_samples())[:, 1].tolist() for name, m in models.items()}
     scores["predictor"] = predictor.predict(ABUNDANCE, METADATA)["probability"].tolist()

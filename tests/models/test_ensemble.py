@@ -5,12 +5,12 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from microbiome_assets.cohorts.cohort import Samples
+from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.simulation import simulate_cohort
 from microbiome_assets.errors import UserError
 from microbiome_assets.models.calibration import platt_line, threshold_at
 from microbiome_assets.models.ensemble import Ensemble
-from microbiome_assets.models.ensemble_members import ExcessScore
+from microbiome_assets.models.ensemble.members import ExcessScore
 from microbiome_assets.models.random_forest import RandomForest
 from microbiome_assets.models.sharing import shared_fits
 from microbiome_assets.stats.auroc import auroc

@@ -12,9 +12,10 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import roc_auc_score
 
-from microbiome_assets.cohorts.cohort import BOTH_VIEWS, MICROBIOME, Samples
+from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.settings import ModelName, Settings
 from microbiome_assets.cohorts.simulation import simulate_cohort
+from microbiome_assets.cohorts.views import BOTH_VIEWS, MICROBIOME
 from microbiome_assets.errors import UserError
 from microbiome_assets.models.registry import MODELS, inputs_for, make_model
 from microbiome_assets.models.saving import load_model, save_model

@@ -5,16 +5,16 @@ import pytest
 import torch
 from torch.nn.functional import leaky_relu
 
-from microbiome_assets.models.gcn_cotraining import (
+from microbiome_assets.models.moco_gcn.cotraining import (
     UNLABELLED,
     balanced_targets,
     exchange_labels,
     hide_labels,
 )
-from microbiome_assets.models.gcn_network import ViewNetwork, fuse
-from microbiome_assets.models.gcn_schedules import Schedule
-from microbiome_assets.models.gcn_training import train
-from microbiome_assets.models.graph import build_graph, unit_rows
+from microbiome_assets.models.moco_gcn.graph import build_graph, unit_rows
+from microbiome_assets.models.moco_gcn.network import ViewNetwork, fuse
+from microbiome_assets.models.moco_gcn.schedules import Schedule
+from microbiome_assets.models.moco_gcn.training import train
 
 LABELS = np.arange(30) % 2
 
@@ -67,7 +67,8 @@ def test_scoring_equals_a_graph_in_which_messages_flow_to_new_samples_only():
 
 def test_training_takes_the_steps_of_plain_autograd_and_adam(monkeypatch):
     monkeypatch.setattr(
-        "microbiome_assets.models.gcn_training._dropout_mask", lambda shape, _: torch.ones(shape)
+        "microbiome_assets.models.moco_gcn.training._dropout_mask",
+        lambda shape, _: torch.ones(shape),
     )
     features, labels = noise(30, 5), (np.arange(30) < 10).astype(int)
     # The first epoch has rate 0, so it shows the starting weights.

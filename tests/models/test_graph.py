@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from microbiome_assets.models.graph import build_graph
+from microbiome_assets.models.moco_gcn.graph import build_graph
 
 
 def test_three_samples_give_the_papers_equation_4():
@@ -38,7 +38,7 @@ def test_one_binary_variable_does_not_link_half_of_a_large_cohort():
 def test_a_graph_built_in_blocks_is_the_same(monkeypatch, levels):
     features = np.random.default_rng(0).integers(levels, size=(50, 4))
     whole = build_graph(features, 3)
-    monkeypatch.setattr("microbiome_assets.models.graph.BLOCK_CELLS", 50 * 7)
+    monkeypatch.setattr("microbiome_assets.models.moco_gcn.graph.BLOCK_CELLS", 50 * 7)
     np.testing.assert_allclose(
         build_graph(features, 3).adjacency.toarray(), whole.adjacency.toarray()
     )

@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.stats import entropy
 
-from microbiome_assets.cohorts.cohort import Samples
+from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.models.hfe import HFE, information_gain
 
 LABEL = np.repeat([0, 1], 8)

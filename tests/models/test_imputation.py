@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from microbiome_assets.cohorts.cohort import Samples
+from microbiome_assets.cohorts.samples import Samples
+from microbiome_assets.cohorts.views import MARKERS
 from microbiome_assets.errors import UserError
 from microbiome_assets.models.imputation import MissForest, impute_variables
 from tests.shared_files import shared_file
@@ -108,4 +109,4 @@ def test_markers_never_inform_exposures(people):
         for markers in (marker, marker.sample(frac=1, random_state=0, ignore_index=True))
     ]
     pd.testing.assert_frame_equal(results[0].exposures, results[1].exposures)
-    assert results[0].markers["retired"][people["age"] >= 75].mean() > 0.8
+    assert results[0].table(MARKERS)["retired"][people["age"] >= 75].mean() > 0.8

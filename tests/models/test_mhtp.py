@@ -6,17 +6,17 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from microbiome_assets.cohorts.cohort import Samples
-from microbiome_assets.cohorts.demo import COHORTS, demo_simulation
+from microbiome_assets.cohorts.examples.demo import COHORTS, demo_simulation
+from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.simulation import simulate_cohort
 from microbiome_assets.errors import UserError
 from microbiome_assets.evaluation.metrics import auroc
-from microbiome_assets.models import mhtp
 from microbiome_assets.models.bart import BartClassifier
-from microbiome_assets.models.mediators import microbiome_risk
 from microbiome_assets.models.mhtp import MHTP
+from microbiome_assets.models.mhtp import model as mhtp
+from microbiome_assets.models.mhtp.mediators import microbiome_risk
+from microbiome_assets.models.mhtp.selection import AssociationSelector
 from microbiome_assets.models.saving import load_model, save_model
-from microbiome_assets.models.selection import AssociationSelector
 from microbiome_assets.stats.count_tests import count_tests
 
 VARIANTS = [{}, {"learner": "bart"}, {"engineering": "hfe"}, {"engineering": None}]

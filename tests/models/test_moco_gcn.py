@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from microbiome_assets.cohorts.cohort import Samples
+from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.cohorts.simulation import simulate_cohort
 from microbiome_assets.errors import UserError
 from microbiome_assets.evaluation.metrics import auroc
 from microbiome_assets.evaluation.validation import validate
-from microbiome_assets.models import gcn_inputs
 from microbiome_assets.models.moco_gcn import MocoGCN
+from microbiome_assets.models.moco_gcn import inputs as gcn_inputs
 from microbiome_assets.models.saving import save_model
 from tests.real_cohorts import real_cohort
 

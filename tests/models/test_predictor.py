@@ -6,8 +6,9 @@ import pytest
 from scipy.special import logit
 from sklearn.metrics import roc_auc_score
 
-from microbiome_assets.cohorts.cohort import BOTH_VIEWS, MICROBIOME, WITH_MARKERS, Samples
-from microbiome_assets.cohorts.demo import demo_simulation
+from microbiome_assets.cohorts.examples.demo import demo_simulation
+from microbiome_assets.cohorts.samples import Samples
+from microbiome_assets.cohorts.views import ALL_VIEWS, BOTH_VIEWS, MARKERS, MICROBIOME
 from microbiome_assets.errors import UserError
 from microbiome_assets.models.ensemble import Ensemble
 from microbiome_assets.models.predictor import Predictor
@@ -18,7 +19,7 @@ from tests.shared_files import shared_file
 
 TRUTH, SOUTH = demo_simulation("north"), demo_simulation("south").cohort
 NEW = SOUTH.samples[:8]
-TABLE, VARIABLES = NEW.abundance, NEW.exposures.join(NEW.markers)
+TABLE, VARIABLES = NEW.abundance, NEW.exposures.join(NEW.table(MARKERS))
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +35,7 @@ def predictor():
 
 @pytest.mark.parametrize(
     ("metadata", "inputs"),
-    [(None, MICROBIOME), (NEW.exposures, BOTH_VIEWS), (VARIABLES, WITH_MARKERS)],
+    [(None, MICROBIOME), (NEW.exposures, BOTH_VIEWS), (VARIABLES, ALL_VIEWS)],
 )
 def test_the_metadata_chooses_the_model(predictor, metadata, inputs):
     table, model = predictor.predict(TABLE, metadata), predictor.models[inputs]
@@ -52,7 +53,7 @@ def test_a_sample_gets_the_same_row_alone_as_in_a_mixed_batch(predictor):
     metadata.loc[NEW.ids[3], "smoker"] = 2
     batch = predictor.predict(TABLE.iloc[:5], metadata)
     assert batch["note"][3] == "Training saw nothing like smoker = 2.0."
-    assert list(batch["inputs"]) == [WITH_MARKERS, BOTH_VIEWS, MICROBIOME, WITH_MARKERS, MICROBIOME]
+    assert list(batch["inputs"]) == [ALL_VIEWS, BOTH_VIEWS, MICROBIOME, ALL_VIEWS, MICROBIOME]
     assert "nothing like diet = 'fruitarian'" in batch["note"][0]
     assert "age" in batch["imputed_variables"][1]
     assert "Too few variables" in batch["note"][2]

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from microbiome_assets.cohorts.cohort import Samples
+from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.models.preparation import TaxonFilter, VariableEncoder
 from microbiome_assets.models.sharing import fit_shared, shared_fits
 

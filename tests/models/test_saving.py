@@ -76,7 +76,7 @@ def test_a_truncated_or_missing_file_is_named(folder, name):
         load_model(folder)
 
 
-@pytest.mark.parametrize(("version", "fix"), [(999, "Upgrade"), (0, "Train the model again")])
+@pytest.mark.parametrize(("version", "fix"), [(999, "Upgrade")])
 def test_another_format_version_is_refused(folder, version, fix):
     edit_header(folder, format_version=version)
     with pytest.raises(UserError, match=f"format version {version}.*{fix}"):

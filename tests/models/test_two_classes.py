@@ -3,7 +3,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from microbiome_assets.models.aucrf import AUCRF
 from microbiome_assets.models.bart import BartClassifier
-from microbiome_assets.models.selection import AssociationSelector
+from microbiome_assets.models.mhtp.selection import AssociationSelector
 
 ESTIMATORS = [
     AUCRF(10),

@@ -5,9 +5,8 @@ import pytest
 from filelock import FileLock
 
 from microbiome_assets.models.versions import ModelVersions
-from microbiome_assets.pipeline import automation, history
 from microbiome_assets.pipeline.addresses import UI_URL_VARIABLE
-from microbiome_assets.pipeline.definitions import build_defs
+from microbiome_assets.pipeline.definitions import automation, build_defs, history
 from tests.projects import add_simulated, free_port, remade, states, stored
 
 

@@ -2,11 +2,11 @@ import dagster as dg
 import pytest
 
 from microbiome_assets.cohorts.findings import CHECKS
-from microbiome_assets.pipeline.catalogue import STEPS, steps_of
 from microbiome_assets.pipeline.definitions import build_defs
-from microbiome_assets.pipeline.history import open_history
+from microbiome_assets.pipeline.definitions.history import open_history
 from microbiome_assets.pipeline.project import Project
 from microbiome_assets.pipeline.scaffold import template
+from microbiome_assets.pipeline.steps.catalogue import STEPS, steps_of
 from tests.projects import make_project
 from tests.shared_files import CHECKOUT
 

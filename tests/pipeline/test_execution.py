@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import pytest
 
-from microbiome_assets.pipeline.catalogue import STEPS
 from microbiome_assets.pipeline.execution import InputsChangedError, materialize
-from microbiome_assets.pipeline.store import Shelf
+from microbiome_assets.pipeline.steps.catalogue import STEPS
+from microbiome_assets.pipeline.storage.shelf import Shelf
 from tests.projects import states
 
 

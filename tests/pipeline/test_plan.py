@@ -5,8 +5,8 @@ import pytest
 
 from microbiome_assets.errors import UserError
 from microbiome_assets.models.versions import ModelVersions
-from microbiome_assets.pipeline.plan import plan
-from microbiome_assets.pipeline.store import Shelf
+from microbiome_assets.pipeline.planning.plan import plan
+from microbiome_assets.pipeline.storage.shelf import Shelf
 from tests.projects import add_simulated, make_project, states
 
 

@@ -5,17 +5,19 @@ from functools import cache
 
 import pandas as pd
 
-from microbiome_assets.cohorts.cohort import Cohort, Samples
+from microbiome_assets.cohorts.cohort import Cohort
+from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.cohorts.simulation import simulate_cohort
+from microbiome_assets.cohorts.views import MARKERS
+from microbiome_assets.evaluation.audits.comparison import method_comparison
+from microbiome_assets.evaluation.audits.confounding import confounding
+from microbiome_assets.evaluation.audits.exposure_predictability import exposure_predictability
+from microbiome_assets.evaluation.audits.graph_sensitivity import graph_sensitivity
+from microbiome_assets.evaluation.audits.leakage import leakage_audit
 from microbiome_assets.evaluation.biomarkers import biomarkers
 from microbiome_assets.evaluation.clinical_mediation import clinical_mediation
-from microbiome_assets.evaluation.comparison import method_comparison
-from microbiome_assets.evaluation.confounding import confounding
 from microbiome_assets.evaluation.cross_cohort import cross_cohort
-from microbiome_assets.evaluation.exposure_predictability import exposure_predictability
-from microbiome_assets.evaluation.graph_sensitivity import graph_sensitivity
-from microbiome_assets.evaluation.leakage_audit import leakage_audit
 from microbiome_assets.evaluation.predictions import fit_models
 from microbiome_assets.evaluation.validation import make_models, validate
 from microbiome_assets.models.imputation import impute_variables
@@ -41,7 +43,7 @@ def awkward_cohort():
     table = pd.concat([own, *guilds], axis=1, ignore_index=True)
     table = table.rename(columns=lambda n: f"{AWKWARD} [otu_{n:03d}]")
     exposures = samples.exposures.add_prefix("@<i>$x^$ ")
-    return replace(cohort, samples=Samples.of(table, exposures, samples.markers))
+    return replace(cohort, samples=Samples.of(table, exposures, samples.table(MARKERS)))
 
 
 def _bare(cohort, taxa):

@@ -12,7 +12,7 @@ from matplotlib.text import Text
 from PIL import Image
 
 from microbiome_assets.errors import UserError
-from microbiome_assets.pipeline.catalogue import STEPS
+from microbiome_assets.pipeline.steps.catalogue import STEPS
 from microbiome_assets.reports import canvas
 from microbiome_assets.reports.charts import (
     across_cohorts,

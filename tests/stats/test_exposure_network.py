@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 from numpy.testing import assert_allclose
 
-from microbiome_assets.cohorts.cohort import Cohort, Samples
+from microbiome_assets.cohorts.cohort import Cohort
+from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.stats.exposure_network import exposure_network
 from tests.stats.spanish_study import reference, spain

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from microbiome_assets.cohorts.views import MARKERS
 from microbiome_assets.stats.giveaways import find_giveaways
 from tests.real_cohorts import real_cohort
 
@@ -11,12 +12,12 @@ LABEL = np.arange(60) % 2
 def found(key):
     cohort = real_cohort(key)
     exposures = find_giveaways(cohort.samples.exposures, cohort.label)
-    return exposures | find_giveaways(cohort.samples.markers, cohort.label, are_markers=True)
+    return exposures | find_giveaways(cohort.samples.table(MARKERS), cohort.label, are_tests=True)
 
 
 def test_germany_keeps_only_age_and_gender():
     samples = real_cohort("pdac.germany").samples
-    kept = {*samples.exposures, *samples.markers} - set(found("pdac.germany"))
+    kept = {*samples.exposures, *samples.table(MARKERS)} - set(found("pdac.germany"))
     assert kept == {"age", "age_over_65", "gender"}
 
 
@@ -39,7 +40,7 @@ def test_jaundice_age_and_screening_tests_stay(key):
 def test_a_copy_of_the_label_is_found_unless_it_is_a_marker(copy):
     table = pd.DataFrame({"copy": copy})
     assert "all but the label" in find_giveaways(table, LABEL)["copy"]
-    assert find_giveaways(table, LABEL, are_markers=True) == {}
+    assert find_giveaways(table, LABEL, are_tests=True) == {}
 
 
 def test_harmless_oddities_stay():

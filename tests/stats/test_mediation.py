@@ -4,14 +4,16 @@ import pytest
 from numpy.testing import assert_allclose
 
 from benchmarks.mediation_level import SIMULATIONS, shuffled_screens, simulated_study
-from microbiome_assets.cohorts.cohort import Cohort, Samples
+from microbiome_assets.cohorts.cohort import Cohort
+from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.settings import Settings
-from microbiome_assets.stats import mediation
 from microbiome_assets.stats.association import associate
 from microbiome_assets.stats.correlation import centred_ranks
-from microbiome_assets.stats.mediation import mediation_links, screen
+from microbiome_assets.stats.mediation import links as mediation
+from microbiome_assets.stats.mediation import mediation_links
+from microbiome_assets.stats.mediation.links import screen
+from microbiome_assets.stats.mediation.paths import exposure_taxon_path, outcome_path
 from microbiome_assets.stats.mediation_effects import mediate
-from microbiome_assets.stats.mediation_paths import exposure_taxon_path, outcome_path
 from tests.stats.spanish_study import spain
 
 

@@ -6,7 +6,8 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.optimize import brentq
 
-from microbiome_assets.cohorts.cohort import Cohort, Samples
+from microbiome_assets.cohorts.cohort import Cohort
+from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.simulation import simulate_cohort
 from microbiome_assets.stats.meta_analysis import meta_analysis
 

@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from microbiome_assets.cohorts.cohort import Cohort, Samples
+from microbiome_assets.cohorts.cohort import Cohort
+from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.stats.study_checks import shared_taxa_findings, study_findings
 from tests.real_cohorts import real_cohort
 

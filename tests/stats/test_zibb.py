@@ -10,7 +10,7 @@ from scipy.stats import betabinom
 from microbiome_assets.cohorts.simulation import simulate_cohort
 from microbiome_assets.stats.mcc import mcc, quantile_strata
 from microbiome_assets.stats.zibb import zibb
-from microbiome_assets.stats.zibb_fit import likelihood, make_design
+from microbiome_assets.stats.zibb.fit import likelihood, make_design
 from tests.real_cohorts import real_cohort
 from tests.stats.spanish_study import reference
 

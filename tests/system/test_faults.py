@@ -12,9 +12,9 @@ import psutil
 import pytest
 import yaml
 
-from microbiome_assets.cohorts.sources import checksum
+from microbiome_assets.digests import checksum
 from microbiome_assets.models.versions import ModelVersions
-from microbiome_assets.pipeline.store import Shelf
+from microbiome_assets.pipeline.storage.shelf import Shelf
 from tests.projects import (
     assert_same_numbers,
     command,

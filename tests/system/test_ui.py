@@ -5,7 +5,7 @@ import httpx
 from playwright.sync_api import expect
 
 from microbiome_assets.models.versions import ModelVersions
-from microbiome_assets.pipeline.history import keys_in_flight, open_history
+from microbiome_assets.pipeline.definitions.history import keys_in_flight, open_history
 from tests.projects import add_simulated, command, remade, states, stored, wait_for
 from tests.system.browser import browser_page, running_ui
 

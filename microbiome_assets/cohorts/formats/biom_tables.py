@@ -13,7 +13,7 @@ from microbiome_assets.cohorts.formats import names
 from microbiome_assets.cohorts.formats.profiles import RawProfiles, require_unique
 from microbiome_assets.cohorts.formats.unpacking import Content, refusing_damage
 from microbiome_assets.cohorts.limits import check_limit, check_shape
-from microbiome_assets.cohorts.taxonomy import RANKS
+from microbiome_assets.cohorts.taxa.lineages import RANKS
 from microbiome_assets.cohorts.values import column_like
 from microbiome_assets.errors import UserError
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from microbiome_assets.cohorts.formats import names
-from microbiome_assets.cohorts.taxonomy import is_latin, plain_name
+from microbiome_assets.cohorts.taxa.lineages import is_latin, plain_name
 from microbiome_assets.cohorts.values import folded, squashed
 
 _VARIABLE_WORDS = (names.VARIABLE | {"date", "use", "type", "id", "history", "name"}) - {"group"}

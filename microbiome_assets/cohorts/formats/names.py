@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 
-from microbiome_assets.cohorts.taxonomy import RANKS, is_lineage
+from microbiome_assets.cohorts.taxa.lineages import RANKS, is_lineage
 
 
 def _words(text: str) -> tuple[str, ...]:

@@ -5,14 +5,14 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pandas as pd
 
-from microbiome_assets.cohorts import taxonomy
 from microbiome_assets.cohorts.findings import listing
 from microbiome_assets.cohorts.formats import names
 from microbiome_assets.cohorts.formats.embedded import find_variables
 from microbiome_assets.cohorts.formats.grid import Grid
 from microbiome_assets.cohorts.formats.profiles import Hints, RawProfiles, abundances
 from microbiome_assets.cohorts.formats.taxonomy_tables import lineages_in_columns
-from microbiome_assets.cohorts.sample_ids import match_ids
+from microbiome_assets.cohorts.metadata.sample_ids import match_ids
+from microbiome_assets.cohorts.taxa import lineages as taxonomy
 from microbiome_assets.cohorts.values import is_missing, squashed
 from microbiome_assets.errors import UserError
 

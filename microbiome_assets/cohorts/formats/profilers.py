@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from microbiome_assets.cohorts import taxonomy
 from microbiome_assets.cohorts.formats import names
 from microbiome_assets.cohorts.formats.grid import Grid
 from microbiome_assets.cohorts.formats.plain import read_plain
 from microbiome_assets.cohorts.formats.profiles import Hints, RawProfiles, abundances
-from microbiome_assets.cohorts.sample_ids import sample_of_file
+from microbiome_assets.cohorts.metadata.sample_ids import sample_of_file
+from microbiome_assets.cohorts.taxa import lineages as taxonomy
 from microbiome_assets.cohorts.values import squashed
 from microbiome_assets.errors import UserError
 

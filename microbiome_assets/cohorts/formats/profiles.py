@@ -8,13 +8,15 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from microbiome_assets.cohorts import taxonomy
 from microbiome_assets.cohorts.findings import BlockedError, listing
 from microbiome_assets.cohorts.formats import names
 from microbiome_assets.cohorts.formats.grid import Grid
 from microbiome_assets.cohorts.formats.stacked import one_rank
 from microbiome_assets.cohorts.limits import check_limit
+from microbiome_assets.cohorts.scales import scale_of
+from microbiome_assets.cohorts.taxa import lineages as taxonomy
 from microbiome_assets.cohorts.values import is_missing, squashed
+from microbiome_assets.cohorts.views import Scale
 from microbiome_assets.errors import UserError
 
 UNKNOWN_PROFILER = "unknown"
@@ -68,7 +70,7 @@ class Profiles:
     metadata: pd.DataFrame
     format: str
     profiler: str
-    scale: str
+    scale: Scale
     notes: list[str]
     # The rank that was taken from a table of stacked ranks.
     rank: str | None = None
@@ -156,7 +158,7 @@ def finish(raw: RawProfiles, name: str, hints: Hints) -> Profiles:
         pd.DataFrame(index=ids) if raw.metadata is None else raw.metadata.set_axis(ids),
         raw.format,
         raw.profiler,
-        _scale(values, whole),
+        scale_of(values, whole),
         notes,
         rank,
     )
@@ -189,11 +191,3 @@ def _named(features: list[str], given_lineages: list[str]) -> tuple[list[str], l
         feature if uses[taxon] > 1 and "species" not in ranked.get(feature, ["species"]) else taxon
         for feature, taxon in zip(features, taxa, strict=True)
     ], lineages
-
-
-def _scale(values: np.ndarray, totals: np.ndarray) -> str:
-    if totals.max() <= 1.02:
-        return "fractions"
-    if all((row == np.rint(row)).all() for row in values) and not np.allclose(totals, 100):
-        return "counts"
-    return "percent" if totals.max() <= 102 else "other"

@@ -23,8 +23,8 @@ from microbiome_assets.cohorts.formats.profiles import (
 from microbiome_assets.cohorts.formats.taxonomy_tables import is_taxonomy, read_taxonomy_grid
 from microbiome_assets.cohorts.formats.unpacking import Content, unpack
 from microbiome_assets.cohorts.limits import check_limit
-from microbiome_assets.cohorts.metadata import id_candidates, matching_column
-from microbiome_assets.cohorts.taxonomy import RANKS
+from microbiome_assets.cohorts.metadata.tables import id_candidates, matching_column
+from microbiome_assets.cohorts.taxa.lineages import RANKS
 from microbiome_assets.cohorts.values import find_column
 from microbiome_assets.errors import UserError
 

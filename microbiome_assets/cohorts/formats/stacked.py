@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from microbiome_assets.cohorts.taxonomy import RANKS, is_lineage, ranked_parts
+from microbiome_assets.cohorts.taxa.lineages import RANKS, is_lineage, ranked_parts
 
 Path = tuple[tuple[str, str], ...]
 

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from microbiome_assets.cohorts import taxonomy
 from microbiome_assets.cohorts.formats import names
 from microbiome_assets.cohorts.formats.grid import Grid
 from microbiome_assets.cohorts.formats.profiles import require_unique
+from microbiome_assets.cohorts.taxa import lineages as taxonomy
 from microbiome_assets.cohorts.values import is_missing, squashed
 from microbiome_assets.errors import UserError
 

@@ -5,14 +5,14 @@ from __future__ import annotations
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING
 
-from microbiome_assets.pipeline.project import cohort_of
-from microbiome_assets.pipeline.sources import (
+from microbiome_assets.pipeline.planning.sources import (
     ANALYSIS_CODE,
     analysis_settings,
     code_version,
     digest,
 )
-from microbiome_assets.pipeline.step import Result, step
+from microbiome_assets.pipeline.project import cohort_of
+from microbiome_assets.pipeline.steps.declaration import Result, step
 from microbiome_assets.pipeline.steps.inputs import checked_cohort
 from microbiome_assets.pipeline.steps.models import aurocs, trained_models, validation_metrics
 from microbiome_assets.pipeline.work import DatasetWork
@@ -32,9 +32,9 @@ def cohort_overlap(work: DatasetWork) -> Result:
     """Whether the cohorts share their taxa and variables, and whether they share any samples."""
     import pandas as pd
 
+    from microbiome_assets.checks.shared_variables import shared_variable_findings
     from microbiome_assets.cohorts.duplicates import link_cohorts
     from microbiome_assets.cohorts.findings import Finding
-    from microbiome_assets.cohorts.variable_checks import shared_variable_findings
     from microbiome_assets.stats.study_checks import shared_taxa_findings
 
     cohorts = _cohorts(work)

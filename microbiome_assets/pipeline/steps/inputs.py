@@ -3,7 +3,8 @@
 from dataclasses import asdict
 
 from microbiome_assets.cohorts.findings import BlockedError
-from microbiome_assets.pipeline.step import Result, step
+from microbiome_assets.cohorts.views import MARKERS
+from microbiome_assets.pipeline.steps.declaration import Result, step
 from microbiome_assets.pipeline.work import CohortWork
 
 
@@ -56,7 +57,7 @@ def checked_cohort(work: CohortWork) -> Result:
 
     from microbiome_assets.cohorts.loading import assemble
     from microbiome_assets.pipeline.project import cohort_of
-    from microbiome_assets.pipeline.stored_cohort import write_cohort
+    from microbiome_assets.pipeline.storage.cohorts import write_cohort
     from microbiome_assets.stats.study_checks import study_findings
 
     raw = work.tables()
@@ -95,11 +96,14 @@ def imputed_metadata(work: CohortWork) -> Result:
 
     samples = work.cohort().samples
     filled = impute_variables(samples, work.settings.seed)
-    table = pd.concat([filled.exposures, filled.markers], axis=1)
+    table = pd.concat([filled.exposures, filled.table(MARKERS)], axis=1)
     gaps = pd.DataFrame(
         [
             (name, kind, int(values.isna().sum()))
-            for kind, variables in (("exposure", samples.exposures), ("marker", samples.markers))
+            for kind, variables in (
+                ("exposure", samples.exposures),
+                ("marker", samples.table(MARKERS)),
+            )
             for name, values in variables.items()
         ],
         columns=["variable", "kind", "missing"],

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from microbiome_assets.pipeline.step import Result, step
+from microbiome_assets.pipeline.steps.declaration import Result, step
 from microbiome_assets.pipeline.steps.inputs import checked_cohort
 from microbiome_assets.pipeline.work import CohortWork
 

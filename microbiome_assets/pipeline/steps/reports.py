@@ -3,11 +3,11 @@
 from typing import Any
 
 from microbiome_assets.libraries import library_versions
+from microbiome_assets.pipeline.planning.sources import CohortSource
 from microbiome_assets.pipeline.project import cohort_of
-from microbiome_assets.pipeline.sources import CohortSource
-from microbiome_assets.pipeline.step import Result, step
 from microbiome_assets.pipeline.steps import datasets, deep, inputs, models, statistics
-from microbiome_assets.pipeline.store import REPORT_FILE
+from microbiome_assets.pipeline.steps.declaration import Result, step
+from microbiome_assets.pipeline.storage.shelf import REPORT_FILE
 from microbiome_assets.pipeline.work import CohortWork, DatasetWork, Work
 
 

@@ -1,6 +1,6 @@
 """Descriptions of a whole cohort. None of them feeds a model."""
 
-from microbiome_assets.pipeline.step import Result, step
+from microbiome_assets.pipeline.steps.declaration import Result, step
 from microbiome_assets.pipeline.steps.inputs import (
     checked_cohort,
     filtered_features,

@@ -9,7 +9,8 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from microbiome_assets.cohorts.cohort import MICROBIOME, OTHERS
+from microbiome_assets.cohorts.cohort import OTHERS
+from microbiome_assets.cohorts.views import MICROBIOME
 from microbiome_assets.errors import UserError
 from microbiome_assets.reports import canvas, wording
 from microbiome_assets.reports.chart import Chart, Tables

@@ -27,7 +27,8 @@ def module_chart(tables: Tables, taxon: str | None = None, most: int = 24) -> Ch
         taxon: A name, or a part of one that only one taxon has. By default, the best connected
             taxon of the module that goes most with the disease.
 
-    >>> from microbiome_assets.cohorts.cohort import Cohort, Samples
+    >>> from microbiome_assets.cohorts.cohort import Cohort
+    >>> from microbiome_assets.cohorts.samples import Samples
     >>> from microbiome_assets.cohorts.settings import Settings
     >>> from microbiome_assets.stats.cooccurrence import cooccurrence_network
     >>> noise = np.random.default_rng(0).normal

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
-from microbiome_assets.cohorts.cohort import EXPOSOME, WITH_MARKERS
+from microbiome_assets.cohorts.views import ALL_VIEWS, EXPOSOME
 from microbiome_assets.errors import UserError
 from microbiome_assets.reports import canvas, curves, wording
 from microbiome_assets.reports.chart import Chart, Tables
@@ -151,7 +151,7 @@ def single_variables_chart(tables: Tables) -> Chart:
     shown = table.dropna(subset="auroc").sort_values("auroc", ascending=False, kind="stable")
     shown = shown.head(MOST_VARIABLES)
     points = shown.assign(value=shown["auroc"], low=np.nan, high=np.nan)
-    looks = {"exposure": canvas.INPUT_LOOKS[EXPOSOME], "marker": canvas.INPUT_LOOKS[WITH_MARKERS]}
+    looks = {"exposure": canvas.INPUT_LOOKS[EXPOSOME], "marker": canvas.INPUT_LOOKS[ALL_VIEWS]}
     series = [
         Estimates(points.where(points["kind"] == kind), canvas.dot(colour, mark), kind.capitalize())
         for kind, (colour, mark, _) in looks.items()

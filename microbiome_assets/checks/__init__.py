@@ -1,0 +1,1 @@
+"""What can stop a cohort or a prediction, or change what a report may claim."""

@@ -1,0 +1,1 @@
+"""From metadata files to one row of variables for each sample."""

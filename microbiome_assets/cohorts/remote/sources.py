@@ -1,0 +1,84 @@
+"""Where a manifest's files are: in its folder, in the mirror, or in the download cache."""
+
+import os
+from pathlib import Path
+
+from microbiome_assets.atomic import staged
+from microbiome_assets.cohorts.manifest import Manifest, Source
+from microbiome_assets.digests import checksum
+from microbiome_assets.errors import UnavailableError, UserError
+
+MIRROR_VARIABLE = "MICROBIOME_ASSETS_MIRROR"
+ENA_RUNS = "runs.tsv"
+ENA_SAMPLES = "samples.xml"
+MGNIFY_TABLE = "mgnify_study_summary.tsv"
+
+
+def unfetched(manifest: Manifest, cache: Path) -> list[str]:
+    """The remote files that the cohort needs and that are in neither the cache nor the mirror."""
+    names = [s.name for s in manifest.sources() if s.url and not _copies(s, cache)]
+    if manifest.ena:
+        needed = [ENA_RUNS, ENA_SAMPLES] if manifest.uses_ena_metadata else []
+        needed += [] if manifest.abundance else [MGNIFY_TABLE]
+        folder = study_folder(manifest.ena, cache)
+        names += [f"{manifest.ena} {name}" for name in needed if not (folder / name).exists()]
+    return list(dict.fromkeys(names))
+
+
+def study_folder(accession: str, cache: Path) -> Path:
+    """Where the replies of ENA and MGnify about one study are kept."""
+    return cache / "ena" / accession
+
+
+def locate(source: Source, folder: Path, cache: Path) -> Path:
+    """The path of a file whose checksum, if it has one, is right. Downloads it if need be."""
+    if source.path:
+        path = folder / source.path
+        if not path.is_file():
+            raise UserError(f"The file {path} does not exist. Restore it or correct the manifest.")
+        return _verified(path, source, f"The file {path}")
+    for copy in _copies(source, cache):
+        if copy != _download_path(source, cache):
+            return _verified(copy, source, f"The mirror's file {copy}")
+        if checksum(copy) == str(source.sha256).lower():
+            return copy
+        copy.unlink(missing_ok=True)
+    return _download(source, cache)
+
+
+def _download_path(source: Source, cache: Path) -> Path:
+    return cache / "downloads" / str(source.sha256).lower()
+
+
+def _copies(source: Source, cache: Path) -> list[Path]:
+    mirror = os.environ.get(MIRROR_VARIABLE)
+    places = [Path(mirror) / source.name] if mirror else []
+    return [path for path in [*places, _download_path(source, cache)] if path.is_file()]
+
+
+def _verified(path: Path, source: Source, description: str) -> Path:
+    if source.sha256 and (found := checksum(path)) != source.sha256.lower():
+        raise UserError(
+            f"{description} has the SHA-256 checksum {found}, and the manifest expects "
+            f"{source.sha256}. It is damaged or has changed: get it again, or correct the manifest."
+        )
+    return path
+
+
+def _download(source: Source, cache: Path) -> Path:
+    if mirror := os.environ.get(MIRROR_VARIABLE):
+        raise UnavailableError(
+            f"{source.name} is not in the mirror {mirror}. Save {source.url} there, "
+            f"or unset {MIRROR_VARIABLE} to download it."
+        )
+    from microbiome_assets.cohorts.remote.web import fetch
+
+    remedy = f"or put {source.name} in a folder and set {MIRROR_VARIABLE} to that folder"
+    content = fetch(str(source.url), remedy=remedy)
+    if content is None:
+        raise UserError(f"There is no file at {source.url}. Correct the manifest, {remedy}.")
+    target = _download_path(source, cache)
+    with staged(target) as scratch:
+        scratch.write_bytes(content)
+        _verified(scratch, source, f"The download of {source.url}")
+    return target

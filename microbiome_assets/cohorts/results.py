@@ -1,0 +1,79 @@
+"""The tables that reading and checking cohorts gives."""
+
+from typing import Any
+
+from microbiome_assets.tables import Table, Tables
+
+FINDING: dict[str, Any] = {"check": str, "severity": str, "passed": bool, "message": str}
+_SOURCE: dict[str, Any] = {"format": str, "profiler": str, "scale": str, "notes": str}
+
+
+class EnaRuns(Tables):
+    raw_ena_runs = Table(more=True, run_accession=str, sample_accession=str)
+
+
+class EnaSamples(Tables):
+    raw_ena_samples = Table(more=True, sample_accession=str, secondary_sample_accession=str)
+
+
+class RawAbundance(Tables):
+    raw_abundance = Table(more=True, sample_id=str)
+    lineages = Table(taxon=str, lineage=str)
+    abundance_source = Table(**_SOURCE)
+    # The rows or columns of the same file that are not taxa, as text.
+    embedded_metadata = Table(more=True, sample_id=str)
+
+    def summary(self) -> dict[str, Any]:
+        return {"taxa": len(self.lineages), "format": self.abundance_source["format"].iloc[0]}
+
+
+class RawMetadata(Tables):
+    raw_metadata = Table(more=True, sample_id=str)
+    subcohort_lists = Table(subcohort=str, sample_id=str)
+
+    def summary(self) -> dict[str, Any]:
+        return {"variables": self.raw_metadata.shape[1] - 1}
+
+
+class CheckedCohort(Tables):
+    checked_cohort = Table(sample_id=str, label=int, group=str, diagnosis=str)
+    findings = Table(**FINDING)
+    excluded_samples = Table(sample_id=str, reason=str)
+    listed_subcohorts = Table(subcohort=str, sample_id=str)
+    abundance_source = Table(**_SOURCE)
+    lineages = Table(taxon=str, lineage=str)
+
+    def summary(self) -> dict[str, Any]:
+        label = self.checked_cohort["label"]
+        return {
+            "cases": label.sum(),
+            "controls": (label == 0).sum(),
+            "taxa": len(self.lineages),
+            "samples left out": len(self.excluded_samples),
+        }
+
+
+class ImputedMetadata(Tables):
+    imputed_metadata = Table(more=True, sample_id=str)
+    imputed_cells = Table(variable=str, kind=str, missing=int)
+
+    def summary(self) -> dict[str, Any]:
+        return {"cells imputed": self.imputed_cells["missing"].sum()}
+
+
+class FilteredFeatures(Tables):
+    filtered_features = Table(more=True, sample_id=str)
+
+    def summary(self) -> dict[str, Any]:
+        return {"taxa kept": self.filtered_features.shape[1] - 1}
+
+
+class CohortLinks(Tables):
+    cross_cohort_duplicates = Table(cohort_a=str, sample_a=str, cohort_b=str, sample_b=str)
+
+    def summary(self) -> dict[str, Any]:
+        return {"duplicate pairs": len(self.cross_cohort_duplicates)}
+
+
+class CohortOverlap(Tables):
+    findings = Table(cohort=str, **FINDING)

@@ -1,0 +1,174 @@
+"""`Samples`: the predictors of some samples, without anything that tells their diagnosis."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from microbiome_assets.cohorts.scales import scale_of
+from microbiome_assets.cohorts.views import (
+    EXPOSOME,
+    MARKERS,
+    MICROBIOME,
+    VARIABLE_KINDS,
+    Scale,
+    headline_inputs,
+    inputs_served_by,
+    views_of,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """One table of measurements, with a row for each sample.
+
+    Abundances are float64, as their file has them. A variable is float64 (yes and no as 1 and 0)
+    or text, with NaN where it is missing.
+    """
+
+    table: pd.DataFrame
+    scale: Scale
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """The `X` of every model. All tables share one index.
+
+    Attributes:
+        views: By name, in the order of `inputs`. A table without columns is no view.
+        lineages: Each taxon's ``k__…;p__…;g__…;s__…``, as far as it is known.
+        groups: Samples with one value (a subject, a duplicated profile) are never split apart.
+        origin: The name of each sample's cohort.
+    """
+
+    views: Mapping[str, View]
+    lineages: pd.Series
+    groups: pd.Series
+    origin: pd.Series
+
+    @classmethod
+    def of(
+        cls,
+        abundance: Any,
+        exposures: pd.DataFrame | None = None,
+        markers: pd.DataFrame | None = None,
+        lineages: pd.Series | None = None,
+        groups: pd.Series | None = None,
+        origin: str = "cohort",
+        scale: Scale | None = None,
+    ) -> Samples:
+        """Build from a samples-by-taxa table or array. `Samples` pass through unchanged."""
+        if isinstance(abundance, Samples):
+            return abundance
+        table = pd.DataFrame(abundance)
+        ids, taxa, values = table.index, table.columns.astype(str), table.to_numpy(dtype=float)
+        microbiome = View(pd.DataFrame(values, ids, taxa, copy=False), scale or scale_of(values))
+        variables = {EXPOSOME: exposures, MARKERS: markers}
+        return cls(
+            {MICROBIOME: microbiome} if len(taxa) else {},
+            pd.Series("", taxa) if lineages is None else lineages.reindex(taxa).fillna(""),
+            pd.Series(ids.astype(str), ids) if groups is None else groups.reindex(ids).astype(str),
+            pd.Series(origin, ids),
+        ).with_tables({n: part.reindex(ids) for n, part in variables.items() if part is not None})
+
+    def with_tables(self, tables: Mapping[str, pd.DataFrame]) -> Samples:
+        """The same samples with other tables for some views."""
+        views = dict(self.views)
+        for name, table in tables.items():
+            kind = VARIABLE_KINDS.get(name)
+            views[name] = View(table, kind.scale if kind else scale_of(table.to_numpy()))
+        order = [*(name for name in views if name not in VARIABLE_KINDS), *VARIABLE_KINDS]
+        return replace(
+            self, views={n: views[n] for n in order if n in views and views[n].table.shape[1]}
+        )
+
+    def table(self, view: str) -> pd.DataFrame:
+        """A view's table, which has no columns if the samples lack that view."""
+        return self.views[view].table if view in self.views else self._nothing
+
+    @cached_property
+    def _nothing(self) -> pd.DataFrame:
+        return pd.DataFrame(index=self.ids)
+
+    @property
+    def abundance(self) -> pd.DataFrame:
+        return self.table(MICROBIOME)
+
+    @property
+    def exposures(self) -> pd.DataFrame:
+        return self.table(EXPOSOME)
+
+    @property
+    def variable_tables(self) -> dict[str, pd.DataFrame]:
+        """The views that are made of metadata columns."""
+        return {name: view.table for name, view in self.views.items() if name in VARIABLE_KINDS}
+
+    @property
+    def variables(self) -> pd.DataFrame:
+        """All of `variable_tables`, side by side."""
+        return pd.concat([self._nothing, *self.variable_tables.values()], axis=1)
+
+    @property
+    def ids(self) -> pd.Index:
+        return self.groups.index
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self), sum(view.table.shape[1] for view in self.views.values())
+
+    def __len__(self) -> int:
+        return len(self.groups)
+
+    def __getitem__(self, rows: Any) -> Samples:
+        """Rows by position or mask. scikit-learn's splitters index with ``[rows, ...]``."""
+        rows = rows[0] if isinstance(rows, tuple) else rows
+        rows = rows if isinstance(rows, slice) else np.asarray(rows)
+        views = {name: View(view.table.iloc[rows], view.scale) for name, view in self.views.items()}
+        return Samples(views, self.lineages, self.groups.iloc[rows], self.origin.iloc[rows])
+
+    def with_ids(self, ids: pd.Index) -> Samples:
+        views = {name: View(v.table.set_axis(ids), v.scale) for name, v in self.views.items()}
+        return Samples(views, self.lineages, self.groups.set_axis(ids), self.origin.set_axis(ids))
+
+    @cached_property
+    def relative(self) -> pd.DataFrame:
+        """Each sample's abundances as fractions of its own total."""
+        values = self.abundance.to_numpy(dtype=float)
+        totals = values.sum(axis=1, keepdims=True)
+        # Dividing by a total that is 1 or 100 but for rounding would break the file's tied ranks.
+        for whole in (1.0, 100.0):
+            totals[np.abs(totals / whole - 1) < 1e-5] = whole
+        totals[totals == 0] = 1
+        return pd.DataFrame(values / totals, self.ids, self.abundance.columns, copy=False)
+
+    def shares_of(self, taxa: list[str]) -> np.ndarray:
+        """The relative abundances of these taxa, in this order. An absent taxon is zero."""
+        if MICROBIOME not in self.views:
+            return np.zeros((len(self), len(taxa)))
+        positions = self.abundance.columns.get_indexer(taxa)
+        values = self.relative.to_numpy()[:, positions]
+        values[:, positions < 0] = 0
+        return np.ascontiguousarray(values)
+
+    @property
+    def is_counts(self) -> bool:
+        return MICROBIOME in self.views and self.views[MICROBIOME].scale == "counts"
+
+    @property
+    def available_inputs(self) -> list[str]:
+        return inputs_served_by(self.views)
+
+    @property
+    def main_inputs(self) -> str:
+        return headline_inputs(self.available_inputs)
+
+    def view(self, inputs: str) -> Samples:
+        """Only the views that `inputs` names."""
+        views = {name: view for name, view in self.views.items() if name in views_of(inputs)}
+        lineages = self.lineages if MICROBIOME in views else self.lineages.iloc[:0]
+        return replace(self, views=views, lineages=lineages)

@@ -1,0 +1,1 @@
+"""What a taxon is called, and where it stands in the taxonomy."""

@@ -1,0 +1,5 @@
+"""The default model."""
+
+from microbiome_assets.models.ensemble.model import Ensemble
+
+__all__ = ["Ensemble"]

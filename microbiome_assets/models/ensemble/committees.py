@@ -1,0 +1,140 @@
+"""The ensemble's two halves: a committee on the microbiome, and one on the host variables."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import logit, ndtri
+from sklearn.base import BaseEstimator
+
+from microbiome_assets.cohorts.samples import Samples
+from microbiome_assets.cohorts.taxa.lineages import parse_lineage, sum_columns
+from microbiome_assets.models.calibration import platt_line
+from microbiome_assets.models.ensemble.members import (
+    ExcessScore,
+    WeightedLogistic,
+    inner_folds,
+    left_out_scores,
+)
+from microbiome_assets.models.forest import ForestClassifier
+from microbiome_assets.models.preparation import VariableEncoder, mid_ranks
+from microbiome_assets.models.sharing import fit_shared
+
+
+class View(BaseEstimator):
+    """A weighted sum of members' standardised scores, calibrated to log-odds.
+
+    Attributes:
+        held_out_: Each training sample's log-odds from members that never saw its group.
+    """
+
+    def __init__(self, random_state: int | None = 0) -> None:
+        self.random_state = random_state
+
+    def fit(self, X: Samples, y: np.ndarray) -> Self:
+        """Fit to labels of 0 and 1."""
+        x, groups = self._fit_features(X, y), pd.factorize(X.groups)[0]
+        folds = inner_folds(y, groups, self.random_state)
+        self.members_: list[Any] = []
+        weights, total = [], np.zeros(len(x))
+        for member, share in self._committee(*x.shape) if x.shape[1] else []:
+            if isinstance(member, ForestClassifier):
+                member.set_params(oob_score=True, random_state=self.random_state, n_jobs=-1)
+                scores = _forest_scale(member.fit(x, y, groups).oob_decision_function_)
+                # Trees without a split score a sample lower for being a case that they missed.
+                learned = member.feature_importances_.any()
+            else:
+                scores, learned = left_out_scores(member.fit(x, y), x, y, folds), True
+            known = scores[~np.isnan(scores)]
+            if learned and len(known) and known.std() > 1e-12:
+                self.members_.append(member)
+                weights.append(share / known.std())
+                total += weights[-1] * scores
+        slope, self.intercept_ = platt_line(total, y)
+        self.weights_ = slope * np.array(weights)
+        self.held_out_ = slope * total + self.intercept_
+        return self
+
+    def decision_function(self, X: Samples) -> np.ndarray:
+        """The log-odds of being a case."""
+        x, log_odds = self._features(X), np.full(len(X), self.intercept_)
+        for member, weight in zip(self.members_, self.weights_, strict=True):
+            if isinstance(member, ForestClassifier):
+                log_odds += weight * _forest_scale(member.predict_proba(x))
+            else:
+                log_odds += weight * member.decision_function(x)
+        return log_odds
+
+    def _committee(self, samples: int, features: int) -> list[tuple[Any, float]]:
+        """The unfitted members, each with its share."""
+        raise NotImplementedError
+
+    def _fit_features(self, samples: Samples, label: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def _features(self, samples: Samples) -> np.ndarray:
+        raise NotImplementedError
+
+
+class MicrobiomeView(View):
+    """Randomised trees, a weighted ridge and an excess score, on log taxa and their genera.
+
+    Every taxon of two or more training samples takes part, since rare ones carry much signal.
+    """
+
+    def _committee(self, samples: int, features: int) -> list[tuple[Any, float]]:
+        forest = ForestClassifier(
+            600, splitter="random", max_features=int(2 * features**0.5), class_weight="balanced"
+        )
+        return [(forest, 1), (WeightedLogistic(1.5, damping=0.4), 1), (ExcessScore(), 0.4)]
+
+    def _fit_features(self, samples: Samples, label: np.ndarray) -> np.ndarray:
+        seen = (samples.abundance.to_numpy() > 0).any(axis=0)
+        self.taxa_: list[str] = samples.abundance.columns[seen].tolist()
+        genera = [parse_lineage(text).get("genus", "") for text in samples.lineages[seen].tolist()]
+        sizes = pd.Series(genera).value_counts().to_dict()
+        self.genera_ = [genus if sizes[genus] > 1 else "" for genus in genera]
+        table = self._with_genera(samples)
+        self.kept_ = (table > 0).sum(axis=0) >= 2
+        # About the limit of detection, so that depth and profiler set the step from zero.
+        self.floor_ = float(np.quantile(table[table > 0], 0.01)) if seen.any() else 1.0
+        return self._logs(table)
+
+    def _features(self, samples: Samples) -> np.ndarray:
+        return self._logs(self._with_genera(samples))
+
+    def _with_genera(self, samples: Samples) -> np.ndarray:
+        taxa = samples.shares_of(self.taxa_)
+        genera = sum_columns(pd.DataFrame(taxa, copy=False), self.genera_)
+        # Single precision halves the memory, and hides the rounding between counts and percent.
+        return np.hstack([taxa, genera.loc[:, genera.columns != ""]], dtype=np.float32)
+
+    def _logs(self, table: np.ndarray) -> np.ndarray:
+        return np.log1p(table.compress(self.kept_, axis=1) / self.floor_)
+
+
+class ClinicalView(View):
+    """A weighted ridge and a forest of large leaves, on the variables' normal scores."""
+
+    def _committee(self, samples: int, features: int) -> list[tuple[Any, float]]:
+        forest = ForestClassifier(300, min_samples_leaf=int(np.clip(samples // 8, 1, 10)))
+        return [(forest, 1), (WeightedLogistic(), 1)]
+
+    def _fit_features(self, samples: Samples, label: np.ndarray) -> np.ndarray:
+        self.encoder_ = fit_shared(VariableEncoder(self.random_state), samples, label)
+        table = self.encoder_.transform(samples)
+        self.ranks_ = [mid_ranks(column) for column in table.T]
+        return self._normal_scores(table)
+
+    def _features(self, samples: Samples) -> np.ndarray:
+        return self._normal_scores(self.encoder_.transform(samples))
+
+    def _normal_scores(self, table: np.ndarray) -> np.ndarray:
+        for column, (values, shares) in zip(table.T, self.ranks_, strict=True):
+            column[:] = np.interp(column, values, ndtri(shares))
+        return table
+
+
+def _forest_scale(probabilities: np.ndarray) -> np.ndarray:
+    """Log-odds, kept finite where all trees agree."""
+    return logit(0.03 + 0.94 * probabilities[:, 1])

@@ -1,0 +1,42 @@
+"""The code location that `workspace.yaml` names. Loading lists folders and opens no user file."""
+
+import os
+from pathlib import Path
+
+import dagster as dg
+
+from microbiome_assets.pipeline.addresses import BROKER_VARIABLE
+from microbiome_assets.pipeline.definitions.assets import build_assets
+from microbiome_assets.pipeline.definitions.automation import build_schedules, build_sensor
+from microbiome_assets.pipeline.definitions.jobs import JOBS
+from microbiome_assets.pipeline.project import Project
+
+
+def build_defs(project: Project, cohorts: list[str] | None = None) -> dg.Definitions:
+    cohorts = project.cohort_keys() if cohorts is None else cohorts
+    return dg.Definitions(
+        assets=build_assets(project, cohorts),
+        jobs=JOBS,
+        sensors=[build_sensor(project, cohorts)],
+        schedules=build_schedules(project, cohorts),
+        executor=_executor(),
+    )
+
+
+def load_job(root: str, name: str, cohorts: list[str]) -> dg.JobDefinition:
+    """One job, from arguments that can be sent to another process."""
+    return build_defs(Project(Path(root)), cohorts).resolve_job_def(name)
+
+
+def _executor() -> dg.ExecutorDefinition:
+    if os.environ.get(BROKER_VARIABLE):
+        from microbiome_assets.pipeline.definitions.cluster import celery_steps
+
+        return celery_steps()
+    # A process a step would spend longer importing libraries than most steps take.
+    return dg.in_process_executor
+
+
+@dg.definitions
+def defs() -> dg.Definitions:
+    return build_defs(Project.from_environment())

@@ -1,0 +1,1 @@
+"""What is current and what has to be made, worked out without importing Dagster."""

@@ -1,0 +1,167 @@
+"""What is current, what has to be made, and why. The CLI, sensor and schedule all ask this."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from itertools import groupby
+from typing import Literal
+
+from microbiome_assets.cohorts.remote.sources import unfetched
+from microbiome_assets.errors import UserError
+from microbiome_assets.pipeline.planning.fingerprints import Fingerprints
+from microbiome_assets.pipeline.planning.sources import (
+    CohortSource,
+    Source,
+    cohort_source,
+    dataset_source,
+    digest,
+)
+from microbiome_assets.pipeline.project import Project, dataset_of
+from microbiome_assets.pipeline.steps.catalogue import steps_of
+from microbiome_assets.pipeline.steps.declaration import Step
+from microbiome_assets.pipeline.storage.shelf import Shelf
+
+State = Literal["current", "out of date", "waiting", "failed"]
+
+
+@dataclass(frozen=True)
+class Target:
+    """A cohort or a dataset.
+
+    Attributes:
+        steps: The assets that can be made now. A failed target keeps them, for a retry by hand.
+        fingerprint: Of that work, so that an attempt at it is recognised.
+        notes: The checks that did not pass.
+        changed: When its files were last touched.
+    """
+
+    key: str
+    state: State
+    reason: str = ""
+    steps: tuple[str, ...] = ()
+    fingerprint: str = ""
+    notes: tuple[str, ...] = ()
+    changed: float = 0.0
+
+
+def plan(
+    project: Project, names: Sequence[str] = (), *, deep: bool = False, busy: Collection[str] = ()
+) -> list[Target]:
+    """The named cohorts and datasets (by default all), each dataset after its cohorts.
+
+    `busy` keys are being made elsewhere, and get no steps.
+    """
+    require_known(project, names)
+    prints, targets = Fingerprints(project), []
+    for dataset, grouped in groupby(project.cohort_keys(), dataset_of):
+        whole = not names or dataset in names
+        sources, cohorts = [], []
+        for key in (key for key in grouped if whole or key in names):
+            try:
+                sources.append(cohort_source(project, key))
+            except UserError as error:
+                cohorts.append(Target(key, "failed", str(error)))
+            else:
+                cohorts.append(_assess(prints, sources[-1], deep))
+        targets += cohorts
+        if whole:
+            targets.append(_assess_dataset(prints, dataset, sources, cohorts, busy))
+    return [replace(target, steps=()) if target.key in busy else target for target in targets]
+
+
+def require_known(project: Project, names: Sequence[str]) -> None:
+    known = project.all_keys()
+    for name in names:
+        if name in known:
+            continue
+        for folder, why in project.ignored_folders().items():
+            if name in (folder.parent.name, f"{folder.parent.name}.{folder.name}"):
+                raise UserError(f"{folder} is not a cohort: {why}.")
+        choices = ", ".join(get_close_matches(name, known) or known) or "none yet"
+        raise UserError(f"There is no cohort or dataset '{name}'. Choose from: {choices}.")
+
+
+def _assess_dataset(
+    prints: Fingerprints,
+    key: str,
+    sources: list[CohortSource],
+    cohorts: list[Target],
+    busy: Collection[str],
+) -> Target:
+    unready = [c for c in cohorts if c.state != "current"]
+    if len(sources) == len(cohorts):
+        try:
+            target = _assess(prints, dataset_source(prints.project, key, sources), deep=False)
+        except UserError as error:
+            return Target(key, "failed", str(error))
+        if target.state == "current" or not (unready or any(c.key in busy for c in cohorts)):
+            return target
+    stuck = [c for c in unready if c.state != "out of date"]
+    if stuck:
+        return Target(key, "waiting", "for " + _listed([f"{c.key} ({c.state})" for c in stuck]))
+    return Target(key, "out of date", "follows " + _listed([c.key for c in unready or cohorts]))
+
+
+def _assess(prints: Fingerprints, source: Source, deep: bool) -> Target:
+    steps = steps_of(source.key)
+    wanted = [step for step in steps if step.when == "always" or (deep and step.when == "deep")]
+    stale = [step for step in wanted if not prints.is_current(source, step)]
+    records = [prints.record(source.key, step) for step in wanted if step not in stale]
+    notes = tuple(
+        dict.fromkeys(
+            f"{finding['check']}: {finding['message']}"
+            for record in records
+            if record
+            for finding in record.findings
+            if not finding["passed"]
+        )
+    )
+    if not stale:
+        return Target(source.key, "current", notes=notes)
+    cohort = source if isinstance(source, CohortSource) else None
+    missing = unfetched(cohort.manifest, prints.project.cache) if cohort else []
+    state, reason = _diagnose(prints, source, stale, bool(missing))
+    names = {step.name for step in stale}
+    names |= {step.name for step in wanted if names & set(step.uses)}
+    if cohort and cohort.manifest.ena:
+        optional = [step for step in steps if step.when == "optional"]
+        names |= {step.name for step in optional if not prints.is_current(source, step)}
+    return Target(
+        source.key,
+        state,
+        reason,
+        steps=tuple(step.name for step in steps if step.name in names),
+        fingerprint=digest([missing, [prints.of(source, step) for step in wanted]]),
+        notes=notes,
+        changed=cohort.changed if cohort else 0.0,
+    )
+
+
+def _diagnose(
+    prints: Fingerprints, source: Source, stale: list[Step], lacks_files: bool
+) -> tuple[State, str]:
+    for step in stale:
+        setback = Shelf(prints.project, source.key, step.name).setback()
+        if setback and setback.fingerprint == prints.of(source, step):
+            if not setback.waiting:
+                return "failed", f"{step.name}: {setback.message}"
+            if lacks_files:
+                return "waiting", setback.message
+    first = stale[0]
+    record = prints.record(source.key, first)
+    if record is None:
+        is_new = not any(prints.record(source.key, step) for step in steps_of(source.key))
+        return "out of date", "never run" if is_new else f"{first.name} has not been made"
+    now, then = prints.inputs(source, first), record.inputs
+    changes = []
+    for name in sorted(now.keys() | then.keys()):
+        if now.get(name) != then.get(name):
+            asset, _, owner = name.partition(" of ")
+            verb = "added" if name not in then else "removed" if name not in now else "changed"
+            changes.append(f"{owner if owner and owner != source.key else asset} {verb}")
+    return "out of date", _listed(list(dict.fromkeys(changes))) or f"{first.name} was deleted"
+
+
+def _listed(items: list[str], most: int = 4) -> str:
+    more = f" and {len(items) - most} more" if len(items) > most else ""
+    return ", ".join(items[:most]) + more

@@ -1,0 +1,52 @@
+"""Reading stored results back by name."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from microbiome_assets.errors import UserError
+from microbiome_assets.pipeline.planning.fingerprints import Fingerprints
+from microbiome_assets.pipeline.planning.plan import require_known
+from microbiome_assets.pipeline.planning.sources import read_source
+from microbiome_assets.pipeline.project import Project, cohort_of
+from microbiome_assets.pipeline.steps.catalogue import STEPS, steps_of
+from microbiome_assets.pipeline.storage.shelf import Shelf
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def stored_table(project: Project, name: str, key: str) -> tuple[pd.DataFrame, bool]:
+    """An asset's main table, or any table by its own name, and whether it is current."""
+    require_known(project, [key])
+    prints = Fingerprints(project)
+    records = {step: record for step in steps_of(key) if (record := prints.record(key, step))}
+    for step, record in records.items():
+        if name == step.name or name in record.tables:
+            shelf = Shelf(project, key, step.name)
+            table = shelf.table(name if name in record.tables else record.tables[0])
+            try:
+                return table, prints.is_current(read_source(project, key), step)
+            except UserError:
+                return table, False
+    if name not in STEPS:
+        names = {step.name for step in steps_of(key)}.union(*(r.tables for r in records.values()))
+        raise UserError(f"{key} has no table '{name}'. Choose from: {', '.join(sorted(names))}.")
+    step = STEPS[name]
+    if step not in steps_of(key):
+        raise UserError(f"{name} is made for each {step.scope}, and {key} is not a {step.scope}.")
+    setback = Shelf(project, key, name).setback()
+    flag = " --deep" if step.when == "deep" else ""
+    remedy = setback.message if setback else f"Make it with `microbiome-assets run {key}{flag}`."
+    if step.when == "optional":
+        cause = setback.message if setback else "It needs an `ena` accession in the manifest."
+        remedy = f"{cause} It is fetched whenever the cohort is remade, or from the UI."
+    raise UserError(f"{name} has not been made for {key}. {remedy}")
+
+
+def headline(project: Project, key: str) -> list[str]:
+    """The scores that the report opens with. Read from its record, so that no table is opened."""
+    record = Shelf(project, key, "cohort_report" if cohort_of(key) else "dataset_report").record()
+    numbers = record.numbers if record else {}
+    width = max(map(len, numbers), default=0)
+    return [f"{name:<{width}}  {value}" for name, value in numbers.items()]

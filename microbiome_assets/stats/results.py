@@ -1,0 +1,130 @@
+"""The tables that each analysis of `stats` gives. docs/statistics.md explains their columns."""
+
+from typing import Any
+
+from microbiome_assets.tables import Table, Tables
+
+_INTERVAL: dict[str, Any] = {"low": float, "high": float}
+_TEST: dict[str, Any] = {"p": float, "q": float}
+
+
+class DifferentialAbundance(Tables):
+    # Counts add the columns of ZIBB.
+    differential_abundance = Table(
+        more=True,
+        taxon=str,
+        **_TEST,
+        fold_change=float,
+        prevalence_case=float,
+        prevalence_control=float,
+        auroc=float,
+        spearman_rho=float,
+        spearman_p=float,
+        spearman_q=float,
+        mcc_p=float,
+        mcc_q=float,
+        mcc_permuted=bool,
+    )
+
+    def summary(self) -> dict[str, Any]:
+        taxa = self.differential_abundance
+        return {f"taxa at {name} < 0.05": (taxa[name] < 0.05).sum() for name in ("p", "q")}
+
+
+class Diversity(Tables):
+    diversity = Table(
+        measure=str,
+        test=str,
+        statistic=float,
+        p=float,
+        r_squared=float,
+        axis_1_share=float,
+        axis_2_share=float,
+    )
+    sample_diversity = Table(sample_id=str, label=int, shannon=float, axis_1=float, axis_2=float)
+
+    def summary(self) -> dict[str, Any]:
+        return {f"{row.measure} p": row.p for row in self.diversity.itertuples()}
+
+
+class Mediation(Tables):
+    mediation_results = Table(
+        exposure=str,
+        taxon=str,
+        direction=str,
+        acme=float,
+        acme_low=float,
+        acme_high=float,
+        ade=float,
+        ade_low=float,
+        ade_high=float,
+        total=float,
+        total_low=float,
+        total_high=float,
+        exposure_taxon_r=float,
+        exposure_taxon_p=float,
+        outcome_r=float,
+        outcome_p=float,
+        **_TEST,
+        link=bool,
+        both_ways=bool,
+        bootstrap_p=float,
+        paper_link=bool,
+    )
+
+    def summary(self) -> dict[str, Any]:
+        pairs = self.mediation_results
+        return {"links": pairs.link.sum(), "links by the paper's rule": pairs.paper_link.sum()}
+
+
+class ExposureNetwork(Tables):
+    exposure_network = Table(
+        taxon=str,
+        exposure=str,
+        samples_with_taxon=int,
+        rho=float,
+        **_TEST,
+        significant=bool,
+        paper_p=float,
+        paper_q=float,
+        paper_significant=bool,
+    )
+
+    def summary(self) -> dict[str, Any]:
+        return {"associations": self.exposure_network.significant.sum()}
+
+
+class Cooccurrence(Tables):
+    taxon_modules = Table(
+        taxon=str,
+        module=int,
+        connectivity=float,
+        module_connectivity=float,
+        membership=float,
+        keystone=bool,
+    )
+    module_status = Table(module=int, size=int, variance_explained=float, r=float, **_TEST)
+    module_edges = Table(taxon_a=str, taxon_b=str, r=float, overlap=float, module=int)
+    soft_threshold = Table(power=int, r_squared=float, slope=float, chosen=bool)
+    module_eigengenes = Table(sample_id=str, label=int, module=int, eigengene=float)
+
+    def summary(self) -> dict[str, Any]:
+        return {"modules": len(self.module_status)}
+
+
+class MetaAnalysis(Tables):
+    meta_analysis = Table(
+        taxon=str,
+        cohorts=int,
+        effect=float,
+        **_INTERVAL,
+        **_TEST,
+        standard_error=float,
+        tau_squared=float,
+        i_squared=float,
+        hartung_knapp_p=float,
+    )
+    cohort_effects = Table(taxon=str, cohort=str, effect=float, standard_error=float, **_INTERVAL)
+
+    def summary(self) -> dict[str, Any]:
+        return {"taxa at q < 0.05": (self.meta_analysis.q < 0.05).sum()}

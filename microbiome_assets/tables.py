@@ -1,0 +1,75 @@
+"""The base of every analysis's result: a few tables, each with known columns."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Self, overload
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Table:
+    """Declares one table of a result, by the types of the columns that it always has.
+
+    Args:
+        more: Whether it also has columns that depend on the data, such as one for each taxon.
+    """
+
+    def __init__(self, *, more: bool = False, **columns: type) -> None:
+        self.columns, self.more = columns, more
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    @overload
+    def __get__(self, result: None, owner: type) -> Self: ...
+    @overload
+    def __get__(self, result: Tables, owner: type) -> pd.DataFrame: ...
+    def __get__(self, result: Tables | None, owner: type) -> Any:
+        return self if result is None else result[self.name]
+
+    def conformed(self, content: Any) -> pd.DataFrame:
+        """A data frame, or a list of rows, in this table's columns and types."""
+        import pandas as pd
+
+        table = content
+        if not isinstance(content, pd.DataFrame):
+            table = pd.DataFrame(list(content), columns=list(self.columns))
+        if lacking := [name for name in self.columns if name not in table]:
+            raise TypeError(f"The table {self.name} lacks the columns {lacking}.")
+        table = table if self.more else table[list(self.columns)]
+        other = {name: kind for name, kind in self.columns.items() if table[name].dtype != kind}
+        return table.assign(**{name: table[name].astype(kind) for name, kind in other.items()})
+
+
+class Tables(dict[str, "pd.DataFrame"]):
+    """A result. Its tables are attributes, the main one first, and also entries by name.
+
+    >>> class Depths(Tables):
+    ...     depths = Table(sample_id=str, reads=int)
+    >>> result = Depths(depths=[("a", 10.0)])
+    >>> result.depths is result["depths"], result.depths["reads"].tolist()
+    (True, [10])
+    """
+
+    def __init__(self, **tables: Any) -> None:
+        declared = self.declared()
+        if tables.keys() != declared.keys():
+            raise TypeError(f"{type(self).__name__} holds {list(declared)}, not {list(tables)}.")
+        super().__init__({name: table.conformed(tables[name]) for name, table in declared.items()})
+
+    @classmethod
+    def declared(cls) -> dict[str, Table]:
+        return {name: table for name, table in vars(cls).items() if isinstance(table, Table)}
+
+    @classmethod
+    def of(cls, tables: Mapping[str, pd.DataFrame]) -> Self:
+        """This result, from a mapping that may hold the tables of other results too."""
+        result = cls.__new__(cls)
+        result.update({name: tables[name] for name in cls.declared() if name in tables})
+        return result
+
+    def summary(self) -> Mapping[str, Any]:
+        """The few numbers that say most, for the UI."""
+        return {}
