@@ -6,29 +6,6 @@ from pydantic import BaseModel, ConfigDict, Field
 
 Rank = Literal["phylum", "class", "order", "family", "genus", "species"]
 Normalisation = Literal["relative", "log", "clr", "css", "tmm"]
-ModelName = Literal[
-    "ensemble",
-    "random_forest",
-    "moco_gcn",
-    "mhtp_rf",
-    "mhtp_bart",
-    "mogonet",
-    "nn_vcdn",
-    "lasso",
-    "ridge",
-    "svm",
-    "xgboost",
-    "knn",
-    "lda",
-    "neural_network",
-    "elastic_net",
-    "zibb_rf",
-    "zibb_bart",
-    "aucrf_zibb_rf",
-    "aucrf_zibb_bart",
-    "mhtp_hfe_rf",
-]
-DEFAULT_MODELS: tuple[ModelName, ...] = ("ensemble", "random_forest", "moco_gcn", "mhtp_rf")
 
 
 class Settings(BaseModel):
@@ -40,8 +17,8 @@ class Settings(BaseModel):
     seed: int = Field(0, ge=0, lt=2**31)
     folds: int = Field(4, ge=2)
     repeats: int = Field(5, ge=1)
-    # Validated on every run, beside the default models.
-    models: tuple[ModelName, ...] = ()
+    # Names in the registry of models, validated on every run beside the default models.
+    models: tuple[str, ...] = ()
     # None keeps the finest features of the table: species, OTUs or sequence variants.
     rank: Rank | None = None
     normalisation: Normalisation = "relative"

@@ -1,8 +1,10 @@
-"""Every model that a setting can name. A new model is one line here and its name in `ModelName`."""
+"""Every model that a setting can name. A new model is one file, and one entry here."""
 
 from __future__ import annotations
 
-from importlib import import_module
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from microbiome_assets.errors import UserError
@@ -12,30 +14,124 @@ if TYPE_CHECKING:
     from microbiome_assets.cohorts.settings import Settings
     from microbiome_assets.models.base import CohortModel
 
-# Classes are named as text, so that a model's libraries load only when it is asked for.
-MODELS: dict[str, tuple[str, dict[str, Any]]] = {
-    "ensemble": ("ensemble.Ensemble", {}),
-    "random_forest": ("random_forest.RandomForest", {}),
-    "moco_gcn": ("moco_gcn.MocoGCN", {}),
-    "mogonet": ("moco_gcn.MocoGCN", {"co_training": False}),
-    "nn_vcdn": ("moco_gcn.MocoGCN", {"co_training": False, "graph": False}),
-    "mhtp_rf": ("mhtp.MHTP", {"learner": "rf"}),
-    "mhtp_bart": ("mhtp.MHTP", {"learner": "bart"}),
-    "mhtp_hfe_rf": ("mhtp.MHTP", {"engineering": "hfe", "learner": "rf"}),
-    "zibb_rf": ("mhtp.MHTP", {"engineering": None, "mediators": False, "learner": "rf"}),
-    "zibb_bart": ("mhtp.MHTP", {"engineering": None, "mediators": False, "learner": "bart"}),
-    "aucrf_zibb_rf": ("mhtp.MHTP", {"mediators": False, "learner": "rf"}),
-    "aucrf_zibb_bart": ("mhtp.MHTP", {"mediators": False, "learner": "bart"}),
-    "lasso": ("plain_learners.Lasso", {}),
-    "ridge": ("plain_learners.Ridge", {}),
-    "elastic_net": ("plain_learners.ElasticNet", {}),
-    "svm": ("plain_learners.SupportVectorMachine", {}),
-    "xgboost": ("plain_learners.BoostedTrees", {}),
-    "knn": ("plain_learners.NearestNeighbours", {}),
-    "lda": ("plain_learners.LinearDiscriminant", {}),
-    "neural_network": ("plain_learners.NeuralNetwork", {}),
+
+@dataclass(frozen=True)
+class Model:
+    """All that the rest of the package knows of a model.
+
+    Attributes:
+        title: Its name in reports.
+        saved_as: Its class's name in saved models, which must stay when the class is renamed.
+        class_path: Text, so that its libraries load only when it is asked for.
+        parameters: Those that set it apart from other entries of its class.
+        is_default: Whether every run validates it.
+        on_every_input: Whether it is validated on all inputs, or only on the headline ones.
+        sets_threshold: Whether reports say that it sets its threshold for a specificity.
+        method: Its sentences in a methods text, to be filled by ``.format(settings=...)``.
+    """
+
+    title: str
+    saved_as: str
+    class_path: str
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    is_default: bool = False
+    on_every_input: bool = False
+    sets_threshold: bool = False
+    method: str = ""
+
+
+_GCN = "MocoGCN", "microbiome_assets.models.moco_gcn.model.MocoGCN"
+_MHTP = "MHTP", "microbiome_assets.models.mhtp.model.MHTP"
+_ZIBB_ALONE = {"engineering": None, "mediators": False}
+
+MODELS: dict[str, Model] = {
+    "ensemble": Model(
+        "Ensemble",
+        "Ensemble",
+        "microbiome_assets.models.ensemble.model.Ensemble",
+        is_default=True,
+        on_every_input=True,
+        sets_threshold=True,
+        method="The ensemble adds the calibrated log-odds of two committees: randomised trees, a "
+        "correlation-weighted ridge logistic regression and a count of case-enriched taxa, on the "
+        "log relative abundances of taxa and their genera; and a forest and a ridge logistic "
+        "regression on any clinical variables. It takes every taxon found in two or more training "
+        "samples. Its defaults were developed on public pancreatic and colorectal cancer cohorts, "
+        "so its scores on those same cohorts are a little optimistic.",
+    ),
+    "random_forest": Model(
+        "Random forest",
+        "RandomForest",
+        "microbiome_assets.models.random_forest.RandomForest",
+        is_default=True,
+        on_every_input=True,
+        sets_threshold=True,
+    ),
+    "moco_gcn": Model(
+        "MOCO-GCN",
+        *_GCN,
+        is_default=True,
+        method="MOCO-GCN (co-trained graph convolutional networks) instead used its own scaling of "
+        "them, and the {settings.gcn_schedule} training schedule.",
+    ),
+    "mogonet": Model("MOGONET", *_GCN, {"co_training": False}),
+    "nn_vcdn": Model("NN-VCDN", *_GCN, {"co_training": False, "graph": False}),
+    "mhtp_rf": Model(
+        "MHTP (forest)",
+        *_MHTP,
+        {"learner": "rf"},
+        is_default=True,
+        method="MHTP narrowed the taxa by AUCRF and a per-taxon test, and the clinical variables "
+        "by Bayesian mediation.",
+    ),
+    "mhtp_bart": Model("MHTP (BART)", *_MHTP, {"learner": "bart"}),
+    "mhtp_hfe_rf": Model("MHTP (HFE, forest)", *_MHTP, {"engineering": "hfe", "learner": "rf"}),
+    "zibb_rf": Model("ZIBB + forest", *_MHTP, _ZIBB_ALONE | {"learner": "rf"}),
+    "zibb_bart": Model("ZIBB + BART", *_MHTP, _ZIBB_ALONE | {"learner": "bart"}),
+    "aucrf_zibb_rf": Model("AUCRF + ZIBB + forest", *_MHTP, {"mediators": False, "learner": "rf"}),
+    "aucrf_zibb_bart": Model(
+        "AUCRF + ZIBB + BART", *_MHTP, {"mediators": False, "learner": "bart"}
+    ),
+    "lasso": Model("Lasso", "Lasso", "microbiome_assets.models.plain_learners.Lasso"),
+    "ridge": Model("Ridge", "Ridge", "microbiome_assets.models.plain_learners.Ridge"),
+    "elastic_net": Model(
+        "Elastic net", "ElasticNet", "microbiome_assets.models.plain_learners.ElasticNet"
+    ),
+    "svm": Model(
+        "SVM",
+        "SupportVectorMachine",
+        "microbiome_assets.models.plain_learners.SupportVectorMachine",
+    ),
+    "xgboost": Model(
+        "XGBoost", "BoostedTrees", "microbiome_assets.models.plain_learners.BoostedTrees"
+    ),
+    "knn": Model(
+        "k-NN", "NearestNeighbours", "microbiome_assets.models.plain_learners.NearestNeighbours"
+    ),
+    "lda": Model(
+        "LDA", "LinearDiscriminant", "microbiome_assets.models.plain_learners.LinearDiscriminant"
+    ),
+    "neural_network": Model(
+        "Neural network", "NeuralNetwork", "microbiome_assets.models.plain_learners.NeuralNetwork"
+    ),
 }
-_ON_EVERY_INPUT = ("ensemble", "random_forest")
+DEFAULT_MODELS = tuple(name for name, model in MODELS.items() if model.is_default)
+
+# By a model's parameter, the setting that fills it.
+_SETTINGS = {
+    "random_state": "seed",
+    "min_prevalence": "min_prevalence",
+    "normalisation": "normalisation",
+    "specificity": "specificity",
+    "schedule": "gcn_schedule",
+}
+
+
+def require_models(names: Iterable[str]) -> None:
+    """Raise `UserError` unless each name is a model's."""
+    for name in names:
+        if name not in MODELS:
+            raise UserError(f"There is no model '{name}'. Use one of: {', '.join(MODELS)}.")
 
 
 def make_model(name: str, settings: Settings) -> CohortModel:
@@ -45,22 +141,12 @@ def make_model(name: str, settings: Settings) -> CohortModel:
     >>> make_model("lasso", Settings(seed=3)).random_state
     3
     """
-    if name not in MODELS:
-        raise UserError(f"There is no model '{name}'. Use one of: {', '.join(MODELS)}.")
-    path, fixed = MODELS[name]
-    module, _, kind = path.rpartition(".")
-    model = getattr(import_module(f"{__package__}.{module}"), kind)(**fixed)
-    offered = {
-        "random_state": settings.seed,
-        "min_prevalence": settings.min_prevalence,
-        "normalisation": settings.normalisation,
-        "specificity": settings.specificity,
-        "schedule": settings.gcn_schedule,
-    }
-    taken = offered.keys() & model.get_params(deep=False).keys()
-    return model.set_params(**{parameter: offered[parameter] for parameter in taken})
+    require_models([name])
+    model = resolve_name(MODELS[name].class_path)(**MODELS[name].parameters)
+    taken = _SETTINGS.keys() & model.get_params(deep=False).keys()
+    return model.set_params(**{key: getattr(settings, _SETTINGS[key]) for key in taken})
 
 
 def inputs_for(name: str, samples: Samples) -> list[str]:
     """The inputs that a model is run on: all there are, or the headline ones."""
-    return samples.available_inputs if name in _ON_EVERY_INPUT else [samples.main_inputs]
+    return samples.available_inputs if MODELS[name].on_every_input else [samples.main_inputs]

@@ -21,7 +21,7 @@ from microbiome_assets.models.preparation import VariableEncoder, mid_ranks
 from microbiome_assets.models.sharing import fit_shared
 
 
-class View(BaseEstimator):
+class Committee(BaseEstimator):
     """A weighted sum of members' standardised scores, calibrated to log-odds.
 
     Attributes:
@@ -37,7 +37,7 @@ class View(BaseEstimator):
         folds = inner_folds(y, groups, self.random_state)
         self.members_: list[Any] = []
         weights, total = [], np.zeros(len(x))
-        for member, share in self._committee(*x.shape) if x.shape[1] else []:
+        for member, share in self._members(*x.shape) if x.shape[1] else []:
             if isinstance(member, ForestClassifier):
                 member.set_params(oob_score=True, random_state=self.random_state, n_jobs=-1)
                 scores = _forest_scale(member.fit(x, y, groups).oob_decision_function_)
@@ -65,7 +65,7 @@ class View(BaseEstimator):
                 log_odds += weight * member.decision_function(x)
         return log_odds
 
-    def _committee(self, samples: int, features: int) -> list[tuple[Any, float]]:
+    def _members(self, samples: int, features: int) -> list[tuple[Any, float]]:
         """The unfitted members, each with its share."""
         raise NotImplementedError
 
@@ -76,13 +76,13 @@ class View(BaseEstimator):
         raise NotImplementedError
 
 
-class MicrobiomeView(View):
+class MicrobiomeCommittee(Committee):
     """Randomised trees, a weighted ridge and an excess score, on log taxa and their genera.
 
     Every taxon of two or more training samples takes part, since rare ones carry much signal.
     """
 
-    def _committee(self, samples: int, features: int) -> list[tuple[Any, float]]:
+    def _members(self, samples: int, features: int) -> list[tuple[Any, float]]:
         forest = ForestClassifier(
             600, splitter="random", max_features=int(2 * features**0.5), class_weight="balanced"
         )
@@ -113,10 +113,10 @@ class MicrobiomeView(View):
         return np.log1p(table.compress(self.kept_, axis=1) / self.floor_)
 
 
-class ClinicalView(View):
+class ClinicalCommittee(Committee):
     """A weighted ridge and a forest of large leaves, on the variables' normal scores."""
 
-    def _committee(self, samples: int, features: int) -> list[tuple[Any, float]]:
+    def _members(self, samples: int, features: int) -> list[tuple[Any, float]]:
         forest = ForestClassifier(300, min_samples_leaf=int(np.clip(samples // 8, 1, 10)))
         return [(forest, 1), (WeightedLogistic(), 1)]
 

@@ -7,7 +7,11 @@ from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.views import MARKERS, MICROBIOME
 from microbiome_assets.models.base import CohortModel
 from microbiome_assets.models.calibration import platt_line, threshold_at
-from microbiome_assets.models.ensemble.committees import ClinicalView, MicrobiomeView, View
+from microbiome_assets.models.ensemble.committees import (
+    ClinicalCommittee,
+    Committee,
+    MicrobiomeCommittee,
+)
 from microbiome_assets.models.sharing import fit_shared
 
 
@@ -32,13 +36,13 @@ class Ensemble(CohortModel):
         self.random_state = random_state
 
     def _fit(self, samples: Samples, label: np.ndarray, unlabelled: Samples | None) -> None:
-        self.views_: list[View] = []
+        self.views_: list[Committee] = []
         if samples.abundance.shape[1]:
-            microbiome = MicrobiomeView(self.random_state)
+            microbiome = MicrobiomeCommittee(self.random_state)
             self.views_.append(fit_shared(microbiome, samples.view(MICROBIOME), label))
         if samples.exposures.shape[1] + samples.table(MARKERS).shape[1]:
             variables = samples.view("exposome+markers")
-            clinical = fit_shared(ClinicalView(self.random_state), variables, label)
+            clinical = fit_shared(ClinicalCommittee(self.random_state), variables, label)
             self.views_.append(clinical)
             self.left_out_ = dict(clinical.encoder_.left_out_)
         held_out = sum((view.held_out_ for view in self.views_), np.zeros(len(samples)))
