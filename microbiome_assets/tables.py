@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self, overload
 
 if TYPE_CHECKING:
@@ -30,12 +30,11 @@ class Table:
         return self if result is None else result[self.name]
 
     def conformed(self, content: Any) -> pd.DataFrame:
-        """A data frame, or a list of rows, in this table's columns and types."""
+        """A data frame, a dict of columns or a list of rows, in this table's columns and types."""
         import pandas as pd
 
-        table = content
-        if not isinstance(content, pd.DataFrame):
-            table = pd.DataFrame(list(content), columns=list(self.columns))
+        names = None if isinstance(content, pd.DataFrame | dict) else list(self.columns)
+        table = pd.DataFrame(content if names is None else list(content), columns=names)
         if lacking := [name for name in self.columns if name not in table]:
             raise TypeError(f"The table {self.name} lacks the columns {lacking}.")
         table = table if self.more else table[list(self.columns)]
@@ -69,6 +68,14 @@ class Tables(dict[str, "pd.DataFrame"]):
         result = cls.__new__(cls)
         result.update({name: tables[name] for name in cls.declared() if name in tables})
         return result
+
+    @classmethod
+    def stacked(cls, parts: Sequence[Self]) -> Self:
+        """One result with the rows of all of these."""
+        import pandas as pd
+
+        tables = {name: [part[name] for part in parts] for name in cls.declared()}
+        return cls(**{n: pd.concat(t, ignore_index=True) if t else [] for n, t in tables.items()})
 
     def summary(self) -> Mapping[str, Any]:
         """The few numbers that say most, for the UI."""

@@ -9,13 +9,14 @@ import pandas as pd
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.settings import Settings
-from microbiome_assets.evaluation.metrics import auroc
 from microbiome_assets.evaluation.predictions import fit_models
+from microbiome_assets.evaluation.results import Biomarkers
 from microbiome_assets.evaluation.splits import Fold, make_folds
 from microbiome_assets.evaluation.validation import training_part
 from microbiome_assets.models.moco_gcn import MocoGCN
 from microbiome_assets.models.registry import make_model
 from microbiome_assets.parallel import parallel_map
+from microbiome_assets.stats.auroc import auroc
 
 TOP = 45
 # A large cohort needs no more held-out samples than these to settle the ranking.
@@ -25,11 +26,9 @@ ENOUGH_SCORED = 800
 _LEADING_SHARE = 0.1
 _IDENTITY = ["kind", "source", "level"]
 _LOSSES = ["f1_drop", "auroc_drop", "brier_rise"]
-_COLUMNS = {"feature": "str", "kind": "str"} | dict.fromkeys(_LOSSES, "float64")
-_COLUMNS |= {"direction": "str", "stability": "float64", "rank": "int64"}
 
 
-def biomarkers(cohort: Cohort, settings: Settings) -> dict[str, pd.DataFrame]:
+def biomarkers(cohort: Cohort, settings: Settings) -> Biomarkers:
     """Rank features by what their ablation costs on held-out folds (Zhang et al. 2024).
 
     In each fold's test samples, one feature at a time is set to its training mean. The losses are
@@ -44,7 +43,7 @@ def biomarkers(cohort: Cohort, settings: Settings) -> dict[str, pd.DataFrame]:
 
     >>> from microbiome_assets.cohorts.simulation import simulate_cohort
     >>> simulated = simulate_cohort(effect=3)
-    >>> table = biomarkers(simulated.cohort, Settings(repeats=1))["biomarkers"]
+    >>> table = biomarkers(simulated.cohort, Settings(repeats=1)).biomarkers
     >>> table["feature"][0] in simulated.planted_taxa
     True
     """
@@ -58,15 +57,13 @@ def biomarkers(cohort: Cohort, settings: Settings) -> dict[str, pd.DataFrame]:
     table["direction"] = [_direction(column, label) for column in values]
     table["rank"] = table.index + 1
     shown = min(TOP, len(table))
-    heat_map = pd.DataFrame(
-        {
-            "sample_id": pd.array(np.tile(cohort.samples.ids.astype(str), shown), dtype="str"),
-            "label": np.tile(label, shown),
-            "feature": pd.array(table["feature"][:shown].repeat(len(cohort)), dtype="str"),
-            "value": np.ravel(values[:shown]),
-        }
-    )
-    return {"biomarkers": table[list(_COLUMNS)].astype(_COLUMNS), "biomarker_values": heat_map}
+    heat_map = {
+        "sample_id": np.tile(cohort.samples.ids, shown),
+        "label": np.tile(label, shown),
+        "feature": table["feature"].to_numpy()[:shown].repeat(len(cohort)),
+        "value": np.ravel(values[:shown]),
+    }
+    return Biomarkers(biomarkers=table, biomarker_values=heat_map)
 
 
 def _enough(folds: list[Fold], samples: int) -> list[Fold]:

@@ -4,6 +4,8 @@ import pandas as pd
 
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.settings import Settings
+from microbiome_assets.cohorts.views import EXPOSOME
+from microbiome_assets.evaluation.results import SelectedCovariates
 from microbiome_assets.models.mhtp.mediators import microbiome_risk
 from microbiome_assets.stats.bayesian_mediation import bayesian_mediation
 from microbiome_assets.stats.exposure_tables import as_numbers, split_covariates
@@ -15,7 +17,7 @@ CONVERGED_BELOW = 1.05
 
 def clinical_mediation(
     cohort: Cohort, exposures: pd.DataFrame, settings: Settings
-) -> dict[str, pd.DataFrame]:
+) -> SelectedCovariates:
     """The exposures that share the microbiome's information about the label, likeliest first.
 
     The model is that of a mediator between a cross-fitted microbiome risk score and the label.
@@ -26,20 +28,20 @@ def clinical_mediation(
         >>> from microbiome_assets.cohorts.simulation import simulate_cohort
         >>> cohort = simulate_cohort(taxa=40, effect=2, mediator=True).cohort
         >>> tables = clinical_mediation(cohort, cohort.samples.exposures, Settings())
-        >>> tables["selected_covariates"].query("selected")["variable"].tolist()
+        >>> tables.selected_covariates.query("selected")["variable"].tolist()
         ['inflammation']
     """
     cohort = one_per_subject(cohort)
     candidates, covariates = map(as_numbers, split_covariates(cohort, exposures, settings))
     label = cohort.label.to_numpy()
     # With no candidate there is nothing to mediate, and no forest is needed.
-    samples = cohort.samples if candidates.shape[1] else cohort.samples.view("exposome")
+    samples = cohort.samples if candidates.shape[1] else cohort.samples.view(EXPOSOME)
     risk = microbiome_risk(
         samples, label, settings.min_prevalence, settings.normalisation, settings.seed
     )
     table = bayesian_mediation(label, risk, candidates, covariates, seed=settings.seed)
-    table.insert(0, "variable", candidates.columns.astype(str))
-    table.insert(2, "selected", table["inclusion_probability"] > SELECTED_ABOVE)
+    table["variable"] = candidates.columns
+    table["selected"] = table["inclusion_probability"] > SELECTED_ABOVE
     table["converged"] = table["r_hat"] < CONVERGED_BELOW
     table = table.sort_values("inclusion_probability", ascending=False, kind="stable")
-    return {"selected_covariates": table.reset_index(drop=True)}
+    return SelectedCovariates(selected_covariates=table.reset_index(drop=True))

@@ -10,22 +10,11 @@ from sklearn.base import clone
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.evaluation.metrics import ModelKey
+from microbiome_assets.evaluation.results import Validation
 from microbiome_assets.models.base import CohortModel
 from microbiome_assets.models.sharing import shared_fits
 
 Models = Mapping[ModelKey, CohortModel]
-
-COLUMNS = {
-    "model": "str",
-    "inputs": "str",
-    "repeat": "int64",
-    "fold": "int64",
-    "sample_id": "str",
-    "group": "str",
-    "label": "int64",
-    "probability": "float64",
-    "call": "int64",
-}
 
 
 def fit_models(models: Models, training: Cohort) -> dict[ModelKey, CohortModel]:
@@ -54,13 +43,14 @@ def prediction_rows(
     about: tuple[Any, ...] = (*key, repeat, fold)
     values = [np.full(len(test), value, dtype=object) for value in about]
     values += [test.samples.ids.to_numpy(), test.samples.groups.to_numpy(), test.label.to_numpy()]
-    return dict(zip(COLUMNS, [*values, probability, call], strict=True))
+    return dict(zip(Validation.predictions.columns, [*values, probability, call], strict=True))
 
 
 def prediction_table(parts: Iterable[dict[str, np.ndarray]]) -> pd.DataFrame:
     """Join the rows of many folds and models. With none, the table still has its columns."""
     parts = list(parts)
     columns = {
-        name: np.concatenate([part[name] for part in parts] or [np.empty(0)]) for name in COLUMNS
+        name: np.concatenate([part[name] for part in parts] or [np.empty(0)])
+        for name in Validation.predictions.columns
     }
-    return pd.DataFrame(columns).astype(COLUMNS)
+    return Validation.predictions.conformed(columns)

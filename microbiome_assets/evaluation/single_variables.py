@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from microbiome_assets.cohorts.cohort import Cohort
-from microbiome_assets.cohorts.views import MARKERS
-from microbiome_assets.evaluation.metrics import auroc
+from microbiome_assets.cohorts.views import VARIABLE_KINDS
+from microbiome_assets.evaluation.results import Validation
 from microbiome_assets.evaluation.splits import Fold
+from microbiome_assets.stats.auroc import auroc
 
 
 def single_variables(cohort: Cohort, folds: Sequence[Fold]) -> pd.DataFrame:
@@ -17,14 +18,12 @@ def single_variables(cohort: Cohort, folds: Sequence[Fold]) -> pd.DataFrame:
     A number's direction, and the order of a category's levels, come from the training part.
     """
     label = cohort.label.to_numpy()
-    kinds = {"exposure": cohort.samples.exposures, "marker": cohort.samples.table(MARKERS)}
     rows = [
-        (name, kind, _mean_auroc(column, label, folds), column.notna().sum())
-        for kind, table in kinds.items()
+        (name, VARIABLE_KINDS[view].role, _mean_auroc(column, label, folds), column.notna().sum())
+        for view, table in cohort.samples.variable_tables.items()
         for name, column in table.items()
     ]
-    columns = {"variable": "str", "kind": "str", "auroc": "float64", "observed": "int64"}
-    table = pd.DataFrame(rows, columns=list(columns)).astype(columns)
+    table = Validation.single_variables.conformed(rows)
     return table.sort_values("auroc", ascending=False, kind="stable", ignore_index=True)
 
 

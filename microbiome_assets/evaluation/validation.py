@@ -9,8 +9,8 @@ import pandas as pd
 
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.samples import Samples
-from microbiome_assets.cohorts.settings import DEFAULT_MODELS, ModelName, Settings
-from microbiome_assets.cohorts.views import ALL_VIEWS, BOTH_VIEWS, CLINICAL, EXPOSOME, MICROBIOME
+from microbiome_assets.cohorts.settings import Settings
+from microbiome_assets.cohorts.views import ALL_VIEWS, CLINICAL, COMPARISONS
 from microbiome_assets.evaluation.metrics import ModelKey, paired_differences, summarise
 from microbiome_assets.evaluation.predictions import (
     Models,
@@ -19,25 +19,17 @@ from microbiome_assets.evaluation.predictions import (
     prediction_table,
     score,
 )
+from microbiome_assets.evaluation.results import Validation
 from microbiome_assets.evaluation.single_variables import single_variables
 from microbiome_assets.evaluation.splits import Fold, id_order, make_folds
 from microbiome_assets.models.base import CohortModel
-from microbiome_assets.models.registry import inputs_for, make_model
+from microbiome_assets.models.registry import DEFAULT_MODELS, inputs_for, make_model
 from microbiome_assets.parallel import parallel_map
-
-# Each of these inputs, and the narrower ones that it is set against.
-_STEPS = (
-    (BOTH_VIEWS, EXPOSOME),
-    (ALL_VIEWS, CLINICAL),
-    (BOTH_VIEWS, MICROBIOME),
-    (ALL_VIEWS, BOTH_VIEWS),
-    (ALL_VIEWS, MICROBIOME),
-)
 
 
 def validate(
-    cohort: Cohort, settings: Settings | None = None, models: Sequence[ModelName] | None = None
-) -> dict[str, pd.DataFrame]:
+    cohort: Cohort, settings: Settings | None = None, models: Sequence[str] | None = None
+) -> Validation:
     """Cross-validate a cohort's models on the same folds.
 
     Args:
@@ -49,7 +41,7 @@ def validate(
 
     >>> from microbiome_assets.cohorts.simulation import simulate_cohort
     >>> tables = validate(simulate_cohort(seed=0).cohort, models=["random_forest"])
-    >>> list(tables["validation_metrics"].columns)
+    >>> list(tables.validation_metrics.columns)
     ['model', 'inputs', 'metric', 'value', 'low', 'high']
     """
     settings = settings or Settings()
@@ -63,13 +55,13 @@ def validate(
     folds = make_folds(cohort, settings)
     scored, left_out = _run_folds(cohort, estimators | references, folds)
     predictions = scored[scored["inputs"] != CLINICAL].reset_index(drop=True)
-    return {
-        "validation_metrics": summarise(predictions, settings.seed),
-        "predictions": predictions,
-        "added_value": added_value(scored, settings.seed),
-        "left_out": _left_out_table(left_out),
-        "single_variables": single_variables(cohort, folds),
-    }
+    return Validation(
+        validation_metrics=summarise(predictions, settings.seed),
+        predictions=predictions,
+        added_value=added_value(scored, settings.seed),
+        left_out=_commonest_reasons(left_out),
+        single_variables=single_variables(cohort, folds),
+    )
 
 
 def cross_validate(cohort: Cohort, models: Models, folds: Sequence[Fold]) -> pd.DataFrame:
@@ -102,7 +94,7 @@ def added_value(predictions: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
     pairs = [
         ((name, inputs), (name, reference))
         for name in predictions["model"].unique()
-        for inputs, reference in _STEPS
+        for inputs, reference in COMPARISONS
     ]
     return paired_differences(predictions, pairs, seed).drop(columns="reference")
 
@@ -138,11 +130,10 @@ def training_part(cohort: Cohort, fold: Fold) -> Cohort:
     return replace(training, unlabelled=unlabelled if len(unlabelled) else None)
 
 
-def _left_out_table(by_fold: list[dict[str, str]]) -> pd.DataFrame:
+def _commonest_reasons(by_fold: list[dict[str, str]]) -> list[tuple[str, str, int]]:
+    """Each variable that was left out, why, and in how many folds."""
     reasons: dict[str, Counter[str]] = {}
     for left_out in by_fold:
         for variable, reason in left_out.items():
             reasons.setdefault(variable, Counter())[reason] += 1
-    rows = [(name, seen.most_common(1)[0][0], seen.total()) for name, seen in reasons.items()]
-    columns = {"variable": "str", "reason": "str", "folds": "int64"}
-    return pd.DataFrame(rows, columns=list(columns)).astype(columns)
+    return [(name, seen.most_common(1)[0][0], seen.total()) for name, seen in reasons.items()]

@@ -7,6 +7,7 @@ from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.stats.correlation import correlate, correlation_p, unit_columns
 from microbiome_assets.stats.multiple_testing import bh
+from microbiome_assets.stats.results import Cooccurrence
 from microbiome_assets.stats.subjects import one_per_subject
 from microbiome_assets.stats.taxon_tables import log_abundance, present_taxa
 from microbiome_assets.stats.wgcna import modules as wgcna
@@ -15,12 +16,11 @@ from microbiome_assets.stats.wgcna import modules as wgcna
 MOST_TAXA = 5000
 _KEYSTONE_SHARE = 0.1
 _PARTNERS = 5
-_EDGE_COLUMNS = {"taxon_a": str, "taxon_b": str, "r": float, "overlap": float, "module": int}
 
 
 def cooccurrence_network(
     cohort: Cohort, settings: Settings, taxa: pd.Index | None = None
-) -> dict[str, pd.DataFrame]:
+) -> Cooccurrence:
     """WGCNA on the log abundances of the prevalent taxa. Modules are found without the label.
 
     A keystone taxon is in the tenth of its module that is most connected within it. The edges
@@ -31,7 +31,7 @@ def cooccurrence_network(
     >>> guilds = generator.normal(size=(60, 4)).repeat(12, axis=1)
     >>> samples = Samples.of(np.exp(guilds + generator.normal(scale=0.3, size=(60, 48))))
     >>> tables = cooccurrence_network(Cohort("guilds", samples, pd.Series([0, 1] * 30)), Settings())
-    >>> tables["module_status"]["size"].tolist()
+    >>> tables.module_status["size"].tolist()
     [12, 12, 12, 12]
     """
     cohort = one_per_subject(cohort)
@@ -49,7 +49,7 @@ def cooccurrence_network(
     eigengenes = np.empty((len(cohort), len(numbers)))
     within, membership = np.full((2, len(taxa)), np.nan)
     keystone, explained = np.zeros(len(taxa), dtype=bool), np.empty(len(numbers))
-    edges = [pd.DataFrame(columns=list(_EDGE_COLUMNS)).astype(_EDGE_COLUMNS)]
+    edges = []
     for column, number in enumerate(numbers):
         members = np.flatnonzero(modules == number)
         block, own = np.ix_(members, members), values[:, members]
@@ -64,8 +64,8 @@ def cooccurrence_network(
     label = cohort.label.to_numpy(dtype=int)
     r = correlate(eigengenes, label[:, None])[:, 0]
     p = correlation_p(r, len(cohort) - 2)
-    tables = {
-        "taxon_modules": {
+    return Cooccurrence(
+        taxon_modules={
             "taxon": taxa,
             "module": modules,
             "connectivity": connectivity,
@@ -73,7 +73,7 @@ def cooccurrence_network(
             "membership": membership,
             "keystone": keystone,
         },
-        "module_status": {
+        module_status={
             "module": numbers,
             "size": np.bincount(modules)[1:],
             "variance_explained": explained,
@@ -81,16 +81,15 @@ def cooccurrence_network(
             "p": p,
             "q": bh(p),
         },
-        "module_edges": pd.concat(edges, ignore_index=True),
-        "soft_threshold": thresholds,
-        "module_eigengenes": {
-            "sample_id": cohort.samples.ids.astype(str).repeat(len(numbers)),
+        module_edges=pd.concat(edges, ignore_index=True) if edges else [],
+        soft_threshold=thresholds,
+        module_eigengenes={
+            "sample_id": cohort.samples.ids.repeat(len(numbers)),
             "label": label.repeat(len(numbers)),
             "module": np.tile(numbers, len(cohort)),
             "eigengene": eigengenes.ravel(),
         },
-    }
-    return {name: pd.DataFrame(table) for name, table in tables.items()}
+    )
 
 
 def _network_taxa(

@@ -15,6 +15,7 @@ from microbiome_assets.stats.correlation import (
 )
 from microbiome_assets.stats.exposure_tables import as_numbers, split_covariates
 from microbiome_assets.stats.multiple_testing import bh
+from microbiome_assets.stats.results import DifferentialAbundance
 from microbiome_assets.stats.subjects import one_per_subject
 from microbiome_assets.stats.taxon_tables import log_abundance, present_taxa
 
@@ -23,7 +24,7 @@ _FOLD_CHANGE_QUANTILES = np.linspace(0.1, 0.9, 17)
 
 def differential_abundance(
     cohort: Cohort, exposures: pd.DataFrame, settings: Settings
-) -> dict[str, pd.DataFrame]:
+) -> DifferentialAbundance:
     """Rank tests and count tests of every taxon that is not all zero, smallest Wilcoxon p first."""
     # Imported here, so that the plain rank tests do not load the count models.
     from microbiome_assets.stats.count_tests import count_tests
@@ -31,7 +32,8 @@ def differential_abundance(
     _, covariates = split_covariates(cohort, exposures, settings)
     cohort = one_per_subject(cohort)
     counted = count_tests(cohort, as_numbers(covariates.loc[cohort.label.index]), settings.seed)
-    return {"differential_abundance": compare_taxa(cohort).merge(counted, on="taxon", how="left")}
+    table = compare_taxa(cohort).merge(counted, on="taxon", how="left")
+    return DifferentialAbundance(differential_abundance=table)
 
 
 def compare_taxa(cohort: Cohort) -> pd.DataFrame:

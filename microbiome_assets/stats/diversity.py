@@ -13,6 +13,7 @@ from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.compiled import compiled
 from microbiome_assets.parallel import parallel_map
 from microbiome_assets.stats.correlation import column_blocks
+from microbiome_assets.stats.results import Diversity
 from microbiome_assets.stats.subjects import one_per_subject
 
 # Above this many samples, permutations and the full spectrum are what the analysis costs.
@@ -36,13 +37,13 @@ class Permanova(NamedTuple):
     r_squared: float
 
 
-def diversity(cohort: Cohort, settings: Settings) -> dict[str, pd.DataFrame]:
+def diversity(cohort: Cohort, settings: Settings) -> Diversity:
     """Compare the diversity of cases and controls, on one sample a subject and all taxa.
 
     >>> from microbiome_assets.cohorts.samples import Samples
     >>> counts = [[9, 1], [8, 1], [7, 1], [6, 1], [5, 5], [5, 4], [5, 3], [6, 5]]
     >>> cohort = Cohort("small", Samples.of(counts), pd.Series([1] * 4 + [0] * 4))
-    >>> diversity(cohort, Settings())["diversity"]["p"].round(2).tolist()
+    >>> diversity(cohort, Settings()).diversity["p"].round(2).tolist()
     [0.03, 0.03]
     """
     cohort = one_per_subject(cohort)
@@ -58,13 +59,13 @@ def diversity(cohort: Cohort, settings: Settings) -> dict[str, pd.DataFrame]:
         | {"axis_1_share": shares[0], "axis_2_share": shares[1]},
     ]
     samples = {
-        "sample_id": cohort.samples.ids.astype(str),
-        "label": is_case.astype(int),
+        "sample_id": cohort.samples.ids,
+        "label": is_case,
         "shannon": within,
         "axis_1": axes[:, 0],
         "axis_2": axes[:, 1],
     }
-    return {"diversity": pd.DataFrame(tests), "sample_diversity": pd.DataFrame(samples)}
+    return Diversity(diversity=pd.DataFrame(tests), sample_diversity=samples)
 
 
 def shannon(abundance: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ from microbiome_assets.stats.association import associate
 from microbiome_assets.stats.correlation import centred_ranks, correlate, correlation_p
 from microbiome_assets.stats.exposure_tables import as_numbers, usable_exposures
 from microbiome_assets.stats.multiple_testing import FALSE_DISCOVERY_RATE, bh
+from microbiome_assets.stats.results import ExposureNetwork
 from microbiome_assets.stats.subjects import one_per_subject
 from microbiome_assets.stats.taxon_tables import present_taxa
 
@@ -19,7 +20,7 @@ _FEWEST_SAMPLES = 5
 
 def exposure_network(
     cohort: Cohort, exposures: pd.DataFrame, settings: Settings
-) -> dict[str, pd.DataFrame]:
+) -> ExposureNetwork:
     """Spearman's rho of every taxon with every exposure, smallest p first.
 
     `p` comes from `associate`, and is missing where the taxon fails the prevalence filter or
@@ -30,7 +31,7 @@ def exposure_network(
     >>> age = pd.DataFrame({"age": np.arange(20.0)})
     >>> samples = Samples.of(pd.DataFrame({"rises": age["age"] + 1, "falls": 50}), age)
     >>> cohort = Cohort("small", samples, pd.Series([0, 1] * 10))
-    >>> network = exposure_network(cohort, age, Settings())["exposure_network"]
+    >>> network = exposure_network(cohort, age, Settings()).exposure_network
     >>> network.set_index("taxon")["rho"].round(2).to_dict()
     {'rises': 1.0, 'falls': -1.0}
     """
@@ -56,8 +57,8 @@ def exposure_network(
     paper_q = bh(paper_p)
     table = pd.DataFrame(
         {
-            "taxon": pd.array(np.tile(taxa.columns, len(rho)), dtype="str"),
-            "exposure": variables.columns.astype(str).repeat(taxa.shape[1]),
+            "taxon": np.tile(taxa.columns, len(rho)),
+            "exposure": variables.columns.repeat(taxa.shape[1]),
             "samples_with_taxon": np.tile(present, len(rho)),
             "rho": rho.ravel(),
             "p": p.ravel(),
@@ -68,4 +69,4 @@ def exposure_network(
             "paper_significant": paper_q < FALSE_DISCOVERY_RATE,
         }
     )
-    return {"exposure_network": table.sort_values(["p", "paper_p"], ignore_index=True)}
+    return ExposureNetwork(exposure_network=table.sort_values(["p", "paper_p"], ignore_index=True))

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import pandas as pd
 
 from microbiome_assets.cohorts.cohort import Cohort
-from microbiome_assets.cohorts.settings import ModelName, Settings
+from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.evaluation.metrics import ModelKey, paired_differences, summarise
+from microbiome_assets.evaluation.results import MethodComparison
 from microbiome_assets.evaluation.splits import Fold, make_folds
 from microbiome_assets.evaluation.validation import cross_validate, make_models
 from microbiome_assets.models.registry import MODELS
@@ -20,8 +21,8 @@ def method_comparison(
     cohort: Cohort,
     settings: Settings,
     predictions: pd.DataFrame | None = None,
-    models: Sequence[ModelName] | None = None,
-) -> dict[str, pd.DataFrame]:
+    models: Sequence[str] | None = None,
+) -> MethodComparison:
     """Cross-validate every registered model, and set each against the references.
 
     All models call a case at a probability of 0.5, as in the papers. `brier` is the mean squared
@@ -47,10 +48,10 @@ def method_comparison(
         for name, inputs in estimators
         if name != reference
     ]
-    return {
-        "method_comparison": summarise(scored, settings.seed),
-        "paired_differences": paired_differences(scored, pairs, settings.seed),
-    }
+    return MethodComparison(
+        method_comparison=summarise(scored, settings.seed),
+        paired_differences=paired_differences(scored, pairs, settings.seed),
+    )
 
 
 def _reusable(

@@ -7,6 +7,7 @@ import pandas as pd
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.evaluation.audits.abundance_forest import FOLDS, forest_auroc
+from microbiome_assets.evaluation.results import Confounding
 from microbiome_assets.evaluation.splits import Subjects, id_order, make_folds
 from microbiome_assets.stats.differential import compare_taxa
 from microbiome_assets.stats.diversity import diversity
@@ -15,15 +16,6 @@ from microbiome_assets.stats.matching import build_subcohorts
 # Above this many samples, another split hardly moves the AUROC, and costs minutes.
 _LARGE_SUBCOHORT = 1000
 _LEVELS = {"taxa_p_001": 0.001, "taxa_p_01": 0.01, "taxa_p_05": 0.05}
-_TABLES = {
-    "confounding": {"cases": "int64", "controls": "int64"}
-    | dict.fromkeys(["permanova_p", "shannon_p"], "float64")
-    | dict.fromkeys(_LEVELS, "int64")
-    | dict.fromkeys(["auroc", "low", "high"], "float64"),
-    "subcohort_samples": {"sample_id": "str", "label": "int64"}
-    | dict.fromkeys(["shannon", "axis_1", "axis_2"], "float64"),
-    "subcohort_taxa": {"taxon": "str"} | dict.fromkeys(["p", "q", "fold_change"], "float64"),
-}
 
 
 def confounding(
@@ -31,7 +23,7 @@ def confounding(
     exposures: pd.DataFrame,
     settings: Settings,
     subcohorts: Mapping[str, Sequence[str]] | None = None,
-) -> dict[str, pd.DataFrame]:
+) -> Confounding:
     """Compare diversity, differential abundance and forest AUROC between subcohorts.
 
     This is Figure 1 of the MOCO-GCN paper. A subcohort with fewer than two subjects in a class
@@ -44,27 +36,22 @@ def confounding(
     Returns:
         confounding, a row a subcohort; subcohort_samples and subcohort_taxa, for its figures.
     """
-    compared = {}
+    compared = []
     for name, ids in (subcohorts or build_subcohorts(cohort, exposures, settings)).items():
         part = cohort[cohort.samples.ids.astype(str).isin([str(sample) for sample in ids])]
         if Subjects(part.samples.groups).in_smaller_class(part.label.to_numpy()) >= 2:
-            compared[name] = _compare_classes(part[id_order(part.samples.ids)], settings)
-    tables = {}
-    for table, own_columns in _TABLES.items():
-        columns = {"subcohort": "str"} | own_columns
-        parts = [found[table].assign(subcohort=name) for name, found in compared.items()]
-        joined = pd.concat(parts or [pd.DataFrame(columns=list(columns))], ignore_index=True)
-        tables[table] = joined[list(columns)].astype(columns)
-    return tables
+            compared.append(_compare_classes(name, part[id_order(part.samples.ids)], settings))
+    return Confounding.stacked(compared)
 
 
-def _compare_classes(cohort: Cohort, settings: Settings) -> dict[str, pd.DataFrame]:
+def _compare_classes(name: str, cohort: Cohort, settings: Settings) -> Confounding:
     samples, label = cohort.samples, cohort.label.to_numpy()
     diversities, taxa = diversity(cohort, settings), compare_taxa(cohort)
-    p = diversities["diversity"].set_index("measure")["p"]
+    p = diversities.diversity.set_index("measure")["p"]
     repeats = 1 if len(cohort) > _LARGE_SUBCOHORT else settings.repeats
     folds = make_folds(cohort, settings.model_copy(update={"folds": FOLDS, "repeats": repeats}))
     summary = {
+        "subcohort": name,
         "cases": label.sum(),
         "controls": len(label) - label.sum(),
         "permanova_p": p["bray_curtis"],
@@ -72,8 +59,8 @@ def _compare_classes(cohort: Cohort, settings: Settings) -> dict[str, pd.DataFra
         **{column: (taxa["p"] < level).sum() for column, level in _LEVELS.items()},
         **forest_auroc(samples.relative.to_numpy(), label, samples.groups, folds, settings.seed),
     }
-    return {
-        "confounding": pd.DataFrame([summary]),
-        "subcohort_samples": diversities["sample_diversity"],
-        "subcohort_taxa": taxa,
-    }
+    return Confounding(
+        confounding=[summary],
+        subcohort_samples=diversities.sample_diversity.assign(subcohort=name),
+        subcohort_taxa=taxa.assign(subcohort=name),
+    )

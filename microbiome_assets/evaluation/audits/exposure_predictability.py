@@ -1,7 +1,6 @@
 """Which exposures leave a mark on the microbiome that a forest can read."""
 
 import numpy as np
-import pandas as pd
 from scipy.special import stdtr, stdtrit
 
 from microbiome_assets.cohorts.cohort import Cohort
@@ -12,22 +11,18 @@ from microbiome_assets.evaluation.audits.abundance_forest import (
     forest_auroc,
     forest_probability,
 )
-from microbiome_assets.evaluation.metrics import auroc
+from microbiome_assets.evaluation.results import ExposurePredictability
 from microbiome_assets.evaluation.splits import Subjects
 from microbiome_assets.parallel import parallel_map
+from microbiome_assets.stats.auroc import auroc
 from microbiome_assets.stats.multiple_testing import bh
 
 REPEATS = 25
-_COLUMNS = {"exposure": "str"}
-_COLUMNS |= dict.fromkeys(
-    ["auroc", "low", "high", "null_auroc", "null_low", "null_high", "p", "q"], "float64"
-)
-_COLUMNS |= {"observed": "int64", "positive": "str", "positives": "int64"}
 
 
 def exposure_predictability(
     cohort: Cohort, settings: Settings, repeats: int = REPEATS
-) -> dict[str, pd.DataFrame]:
+) -> ExposurePredictability:
     """Predict each binary exposure from the microbiome, against a null of shuffled exposures.
 
     The forests and the 25 repeats of four folds are the MOCO-GCN paper's. Only samples in which
@@ -51,10 +46,10 @@ def exposure_predictability(
             | {"positives": label.sum()}
             | _against_null(cohort.samples[observed], label, repeats, settings.seed)
         )
-    table = pd.DataFrame(rows, columns=list(_COLUMNS)).astype(_COLUMNS)
+    table = ExposurePredictability.exposure_predictability.conformed(rows)
     table["q"] = bh(table["p"].to_numpy())
     table = table.sort_values("auroc", ascending=False, kind="stable", ignore_index=True)
-    return {"exposure_predictability": table}
+    return ExposurePredictability(exposure_predictability=table)
 
 
 def _against_null(samples: Samples, label: np.ndarray, repeats: int, seed: int) -> dict[str, float]:

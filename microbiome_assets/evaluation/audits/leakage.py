@@ -10,8 +10,9 @@ import pandas as pd
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.settings import Settings
-from microbiome_assets.evaluation.metrics import auroc, summarise
+from microbiome_assets.evaluation.metrics import summarise
 from microbiome_assets.evaluation.predictions import prediction_rows, prediction_table
+from microbiome_assets.evaluation.results import LeakageAudit
 from microbiome_assets.evaluation.splits import Fold, make_folds, shuffle_labels
 from microbiome_assets.models.forest import ForestClassifier
 from microbiome_assets.models.moco_gcn import MocoGCN
@@ -19,6 +20,7 @@ from microbiome_assets.models.moco_gcn.inputs import select_taxa
 from microbiome_assets.models.preparation import VariableEncoder
 from microbiome_assets.models.sharing import fit_shared, shared_fits
 from microbiome_assets.parallel import parallel_map
+from microbiome_assets.stats.auroc import auroc
 
 SHUFFLES = 20
 SELECTION_P = 0.05
@@ -36,7 +38,7 @@ ROWS = (
 
 def leakage_audit(
     cohort: Cohort, settings: Settings, shuffles: int = SHUFFLES, scaling: str = "weighted"
-) -> dict[str, pd.DataFrame]:
+) -> LeakageAudit:
     """Score a forest and MOCO-GCN with and without leaks, on real and on shuffled labels.
 
     Every protocol keeps the taxa with Wilcoxon p < 0.05, as Zhang et al. (2024) do, so that they
@@ -54,7 +56,7 @@ def leakage_audit(
 
     >>> from microbiome_assets.cohorts.simulation import simulate_cohort
     >>> tables = leakage_audit(simulate_cohort().cohort, Settings(repeats=1), shuffles=1)
-    >>> list(tables["leakage_audit"].columns)
+    >>> list(tables.leakage_audit.columns)
     ['model', 'protocol', 'labels', 'auroc', 'low', 'high']
     """
     cohort = Cohort(cohort.name, cohort.samples.view(cohort.samples.main_inputs), cohort.label)
@@ -69,8 +71,7 @@ def leakage_audit(
         scores = pd.Series([aurocs[key] for aurocs in null], dtype=float)
         rows.append((*key, "real", *real.loc[key, ["value", "low", "high"]]))
         rows.append((*key, "shuffled", scores.mean(), *scores.quantile([0.025, 0.975])))
-    columns = ["model", "protocol", "labels", "auroc", "low", "high"]
-    return {"leakage_audit": pd.DataFrame(rows, columns=columns)}
+    return LeakageAudit(leakage_audit=rows)
 
 
 def _cross_validate(cohort: Cohort, settings: Settings, scaling: str) -> pd.DataFrame:

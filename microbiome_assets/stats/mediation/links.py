@@ -19,6 +19,7 @@ from microbiome_assets.stats.mediation_effects import (
     summarise,
 )
 from microbiome_assets.stats.multiple_testing import FALSE_DISCOVERY_RATE, bh
+from microbiome_assets.stats.results import Mediation
 from microbiome_assets.stats.subjects import one_per_subject
 from microbiome_assets.stats.taxon_tables import present_taxa
 
@@ -29,9 +30,7 @@ _EFFECT_COLUMNS = [effect + part for effect in _EFFECTS for part in ("", "_low",
 _PAPER_LEVEL = 0.05
 
 
-def mediation_links(
-    cohort: Cohort, exposures: pd.DataFrame, settings: Settings
-) -> dict[str, pd.DataFrame]:
+def mediation_links(cohort: Cohort, exposures: pd.DataFrame, settings: Settings) -> Mediation:
     """`screen` every exposure with the taxa that go with the label (Spearman, q < 0.05).
 
     Of more than `MOST_TAXA` such taxa, those with the strongest correlation are taken.
@@ -43,7 +42,7 @@ def mediation_links(
     tests = wilcoxon(taxa, cohort.label).query(f"spearman_q < {FALSE_DISCOVERY_RATE}")
     chosen = tests["spearman_rho"].abs().nlargest(MOST_TAXA).index
     table = screen(tested, taxa.iloc[:, chosen], cohort.label, covariates, settings)
-    return {"mediation_results": table}
+    return Mediation(mediation_results=table)
 
 
 def screen(
@@ -94,7 +93,7 @@ def screen(
     names = pd.MultiIndex.from_product(
         [DIRECTIONS, exposures.columns, taxa.columns], names=["direction", "exposure", "taxon"]
     )
-    table = names.to_frame(index=False)[["exposure", "taxon", "direction"]].astype(str)
+    table = names.to_frame(index=False)
     table = table.assign(**{k: np.broadcast_to(v, p.shape).ravel() for k, v in columns.items()})
     return table.sort_values(["p", "bootstrap_p"], ignore_index=True)
 
