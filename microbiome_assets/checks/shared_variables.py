@@ -9,7 +9,7 @@ import pandas as pd
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.findings import Finding, listing
 from microbiome_assets.cohorts.values import squashed
-from microbiome_assets.cohorts.views import MARKERS
+from microbiome_assets.cohorts.views import VARIABLE_KINDS
 
 
 def shared_variable_findings(cohorts: Sequence[Cohort]) -> dict[str, Finding]:
@@ -61,7 +61,7 @@ class _Variable:
         if self.name != other.name:
             return f"is spelled {other.name!r}"
         if self.role != other.role:
-            return f"is {other.role}"
+            return f"is among the {other.role}"
         if self.is_number != other.is_number:
             return "is a number or yes/no" if other.is_number else "is a category"
         ours, theirs = self.values, other.values
@@ -78,14 +78,13 @@ class _Variable:
 
 def _describe(cohort: Cohort) -> dict[str, _Variable]:
     """By the letters and digits of their names."""
-    tables = {"an exposure": cohort.samples.exposures, "a marker": cohort.samples.table(MARKERS)}
     return {
         squashed(str(name)): _Variable(
             str(name),
-            role,
+            VARIABLE_KINDS[view].key,
             pd.api.types.is_numeric_dtype(column),
             tuple(sorted(column.dropna().unique())),
         )
-        for role, table in tables.items()
+        for view, table in cohort.samples.variable_tables.items()
         for name, column in table.items()
     }

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from microbiome_assets.cli.reading_options import Decimal, MissingAsZero, SamplesIn
-from microbiome_assets.cohorts.views import MARKERS
+from microbiome_assets.cohorts.views import VARIABLE_KINDS
 from microbiome_assets.errors import UserError
 
 
@@ -27,6 +27,8 @@ def add(
     control: Annotated[list[str] | None, _option("V[,V]", "Its values for controls.")] = None,
     exposures: Annotated[list[str] | None, _option("A,B", "Host variables to learn from.")] = None,
     markers: Annotated[list[str] | None, _option("A,B", "Clinical tests to learn from.")] = None,
+    covariates: Annotated[list[str] | None, _option("A,B", "Variables to adjust for.")] = None,
+    subgroups: Annotated[list[str] | None, _option("A,B", "Variables to report by.")] = None,
     subject: Annotated[str | None, _option("COL", "The person that a sample is from.")] = None,
     sample: Annotated[str | None, _option("COL", "The sample that a run belongs to.")] = None,
     taxonomy: Annotated[Path | None, _option("FILE", "The lineages of OTUs or variants.")] = None,
@@ -85,13 +87,15 @@ def _add_files(key: str, options: dict[str, Any]) -> None:
     assembly = add_cohort(Path.cwd(), key, **options)
     cohort = assembly.checked()
     samples, cases = cohort.samples, int(cohort.label.sum())
+    counts = [
+        f"{kind.key}: {samples.table(view).shape[1]}" for view, kind in VARIABLE_KINDS.items()
+    ]
     typer.echo(
         f"Added {key}: {cases:,} cases and {len(cohort) - cases:,} controls, "
-        f"{samples.abundance.shape[1]:,} taxa, exposures: {samples.exposures.shape[1]}, "
-        f"markers: {samples.table(MARKERS).shape[1]}."
+        f"{samples.abundance.shape[1]:,} taxa, {', '.join(counts)}."
     )
-    if assembly.notes:
-        typer.echo(f"  {assembly.notes}")
+    if notes := assembly.source["notes"].iloc[0]:
+        typer.echo(f"  {notes}")
     for finding in [*assembly.findings, *study_findings(cohort, assembly.covariables)]:
         if not finding.passed or (finding.check == "samples_joined" and assembly.left_out):
             typer.echo(f"  {finding.check}: {finding.message}")

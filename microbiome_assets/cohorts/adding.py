@@ -17,15 +17,17 @@ from microbiome_assets.cohorts.formats.profiles import Hints
 from microbiome_assets.cohorts.formats.reading import Document, profile_files
 from microbiome_assets.cohorts.formats.spreadsheets import WORKBOOK
 from microbiome_assets.cohorts.limits import check_limit
-from microbiome_assets.cohorts.loading import CohortFiles
+from microbiome_assets.cohorts.loading import read_abundance, read_metadata
 from microbiome_assets.cohorts.manifest import (
     MANIFEST_NAME,
+    VARIABLE_KEYS,
     Manifest,
     read_settings,
     split_key,
     validated,
 )
 from microbiome_assets.cohorts.metadata.tables import (
+    ID,
     describe_columns,
     has_value,
     id_candidates,
@@ -33,7 +35,8 @@ from microbiome_assets.cohorts.metadata.tables import (
     matching_column,
     value_counts,
 )
-from microbiome_assets.cohorts.remote import ena as archive
+from microbiome_assets.cohorts.remote.ena import study_metadata
+from microbiome_assets.cohorts.remote.sources import Files
 from microbiome_assets.cohorts.values import find_column, required_column
 from microbiome_assets.errors import UserError
 
@@ -51,6 +54,8 @@ class Request:
     control: Sequence[str] = ()
     exposures: Sequence[str] = ()
     markers: Sequence[str] = ()
+    covariates: Sequence[str] = ()
+    subgroups: Sequence[str] = ()
     subject: str | None = None
     sample: str | None = None
     filter: Mapping[str, Sequence[str]] = field(default_factory=dict)
@@ -66,7 +71,7 @@ class Request:
 
 def add_cohort(project: Path, key: str, **options: Any) -> Assembly:
     """Add the cohort `key` to a project, whole or not at all. `Request` lists the options."""
-    for name in ("abundance", "metadata", "case", "control", "exposures", "markers", "missing"):
+    for name in ("abundance", "metadata", "case", "control", "missing", *VARIABLE_KEYS):
         given = options.get(name) or []
         options[name] = [given] if isinstance(given, str | Path) else given
     request = Request(**options)
@@ -87,26 +92,21 @@ def add_cohort(project: Path, key: str, **options: Any) -> Assembly:
                 parent.rmdir()
 
 
-@dataclass
-class _Draft(CohortFiles):
-    """The files of a manifest whose metadata has no sheet and no id column yet."""
-
-    documents: list[Document] = field(default_factory=list)
-
-    def known_ids(self) -> list[str]:
-        ids = [id for document in self.documents for id in document.id_candidates()]
-        if self.manifest.uses_ena_metadata:
-            ids += id_candidates(archive.run_table(str(self.manifest.ena), self.cache))
-        return ids
-
-
 def _fill(folder: Path, name: str, cache: Path, request: Request) -> Assembly:
     """The copies are what is checked, so a file that changes meanwhile cannot slip through."""
-    content = _manifest_content(folder, request)
+    content, files = _manifest_content(folder, request), Files(folder, cache)
     rank = read_settings(folder.parent).rank
     documents = [Document.open(folder / source["path"]) for source in content["metadata"]]
-    draft = _Draft(_manifest(content), folder, cache, rank, documents)
-    ids, columns = list(draft.profiles.table.index), draft.manifest.columns()
+    # Its metadata files have no sheet and no id column yet.
+    draft = _manifest(content)
+    archived = study_metadata(draft, cache)
+
+    def known_ids() -> list[str]:
+        ids = [id for document in documents for id in document.id_candidates()]
+        return ids if archived is None else ids + id_candidates(archived)
+
+    abundance = read_abundance(draft, files, rank, archived, known_ids)
+    ids, columns = list(abundance.raw_abundance[ID]), draft.columns()
     for source, document in zip(content["metadata"], documents, strict=True):
         has_sheets = "" not in document.sheets
         source["sheet"] = has_sheets and (request.sheet or document.metadata_sheet(ids, columns))
@@ -114,13 +114,9 @@ def _fill(folder: Path, name: str, cache: Path, request: Request) -> Assembly:
         stated = request.id and (len(documents) == 1 or find_column(table, request.id))
         column = request.id if stated else matching_column(table, ids)[0]
         source["id"] = column if stated or column != id_column(table) else None
-    files = CohortFiles(_manifest(content), folder, cache, rank)
-    files.profiles = draft.profiles
-    content |= _roles(files.metadata, request)
-    files.manifest = _manifest(content)
-    settings = read_settings(folder.parent, files.manifest)
-    tables = files.abundance_tables() | files.metadata_tables()
-    assembly = assemble(name, files.manifest, settings, tables)
+    metadata = read_metadata(_manifest(content), files, abundance.embedded_metadata, archived)
+    content |= _roles(metadata.raw_metadata, request)
+    assembly = assemble(name, _manifest(content), rank, abundance, metadata)
     assembly.checked()
     text = yaml.safe_dump(_tidied(content), sort_keys=False, allow_unicode=True)
     (folder / MANIFEST_NAME).write_text(text, encoding="utf-8")
@@ -156,8 +152,7 @@ def _manifest_content(folder: Path, request: Request) -> dict[str, Any]:
         "filter": {column: list(values) for column, values in request.filter.items()},
         "sample": request.sample,
         "subject": request.subject,
-        "exposures": _split(request.exposures),
-        "markers": _split(request.markers),
+        **{key: _split(getattr(request, key)) for key in VARIABLE_KEYS},
         "missing": _split(request.missing),
         "decimal": request.decimal,
     }
@@ -227,7 +222,7 @@ def _roles(metadata: pd.DataFrame, request: Request) -> dict[str, Any]:
                 f"of {column!r}: {value_counts(cells, 50)}."
             )
     variables = {
-        role: [required_column(columns, name) for name in _split(names, columns)]
-        for role, names in (("exposures", request.exposures), ("markers", request.markers))
+        key: [required_column(columns, name) for name in _split(getattr(request, key), columns)]
+        for key in VARIABLE_KEYS
     }
     return {"label": label, **variables}

@@ -1,26 +1,26 @@
 """From a cohort's raw tables to a checked `Cohort`, with an account of every sample."""
 
 from collections import defaultdict
-from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 
 import numpy as np
 import pandas as pd
 
-from microbiome_assets.cohorts.cohort import Cohort
+from microbiome_assets.cohorts.cohort import Cohort, Records
 from microbiome_assets.cohorts.duplicates import join_groups, near_duplicates
 from microbiome_assets.cohorts.findings import BlockedError, Finding, listing
 from microbiome_assets.cohorts.formats import names
 from microbiome_assets.cohorts.limits import FEWEST_PEOPLE_PER_CLASS
-from microbiome_assets.cohorts.manifest import Manifest, Variable
+from microbiome_assets.cohorts.manifest import VARIABLE_KEYS, Manifest, Variable
 from microbiome_assets.cohorts.metadata.joining import FILTERED, Joined, join_samples
 from microbiome_assets.cohorts.metadata.tables import ID, has_value, passes, value_counts
 from microbiome_assets.cohorts.metadata.variables import make_variable
+from microbiome_assets.cohorts.results import CheckedCohort, RawAbundance, RawMetadata
 from microbiome_assets.cohorts.samples import Samples
-from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.cohorts.taxa.lineages import at_rank
 from microbiome_assets.cohorts.values import column_like, is_missing, required_column, value_key
+from microbiome_assets.cohorts.views import VARIABLE_KINDS
 from microbiome_assets.errors import UserError
 
 EMPTY = "empty profile"
@@ -31,22 +31,31 @@ class Assembly:
     """A cohort, or None if a blocking check failed, and what the checks found on the way.
 
     Attributes:
+        source: How the abundance table was read.
         left_out: The reason why each sample that is not in the cohort is not.
-        notes: How the abundance table was read.
         subcohorts: The manifest's matched and unmatched samples, if it lists them.
         covariables: Whichever of depth, batch and age are known, on the cohort's index.
     """
 
+    source: pd.DataFrame
     cohort: Cohort | None = None
     findings: list[Finding] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)
-    notes: str = ""
-    subcohorts: dict[str, list[str]] = field(default_factory=dict)
+    subcohorts: pd.DataFrame = field(default_factory=pd.DataFrame)
     covariables: pd.DataFrame = field(default_factory=pd.DataFrame)
 
-    @property
-    def excluded(self) -> pd.DataFrame:
-        return pd.DataFrame(list(self.left_out.items()), columns=[ID, "reason"], dtype=str)
+    def tables(self) -> CheckedCohort:
+        cohort = self.checked()
+        samples, diagnoses = cohort.samples, cohort.records.diagnoses
+        return CheckedCohort(
+            checked_cohort=zip(samples.ids, cohort.label, samples.groups, strict=True),
+            findings=map(astuple, self.findings),
+            excluded_samples=self.left_out.items(),
+            listed_subcohorts=self.subcohorts,
+            abundance_source=self.source,
+            lineages=samples.lineages.items(),
+            diagnoses=diagnoses.items(),
+        )
 
     def checked(self) -> Cohort:
         """The cohort, or the error of the check that blocked it."""
@@ -59,15 +68,15 @@ class Assembly:
 
 
 def assemble(
-    name: str, manifest: Manifest, settings: Settings, tables: Mapping[str, pd.DataFrame]
+    name: str, manifest: Manifest, rank: str | None, abundance: RawAbundance, raw: RawMetadata
 ) -> Assembly:
-    """Join, label and check the tables that `read_raw_abundance` and `read_raw_metadata` gave."""
-    assembly = Assembly(notes=str(tables["abundance_source"]["notes"].iloc[0]))
+    """Join, label and check a cohort's raw tables."""
+    assembly = Assembly(abundance.abundance_source)
     # Reading refuses the files that would fail these two.
     assembly.record("unique_ids", True, "No sample id occurs twice.")
     assembly.record("valid_abundances", True, "Every abundance is a number, and none is negative.")
     try:
-        assembly.cohort = _build(assembly, name, manifest, settings, tables)
+        assembly.cohort = _build(assembly, name, manifest, rank, abundance, raw)
     except BlockedError as error:
         passed = [found for found in assembly.findings if found.check != error.finding.check]
         assembly.findings = [*passed, error.finding]
@@ -78,10 +87,12 @@ def _build(
     assembly: Assembly,
     name: str,
     manifest: Manifest,
-    settings: Settings,
-    tables: Mapping[str, pd.DataFrame],
+    rank: str | None,
+    abundance: RawAbundance,
+    raw: RawMetadata,
 ) -> Cohort:
-    joined = _join(manifest, tables)
+    scale = abundance.abundance_source["scale"].iloc[0]
+    joined = _join(manifest, abundance.raw_abundance, raw.raw_metadata, scale == "counts")
     assembly.record("ids_in_common", True, f"{len(joined.metadata):,} samples are in both tables.")
     assembly.left_out = joined.left_out
     table, metadata = joined.abundance, joined.metadata
@@ -97,39 +108,52 @@ def _build(
     assembly.left_out |= dict.fromkeys(empty, EMPTY)
     message = f"{len(empty)} left out, with no taxon found: {listing(empty)}."
     assembly.record("empty_samples", empty.empty, message if len(empty) else "No sample is empty.")
-    usable = (label.notna() | undiagnosed).to_numpy() & has_taxa
-    if not usable.all():
-        table, metadata, label = table[usable], metadata[usable], label[usable]
-    labelled = label.notna().to_numpy()
+    if not has_taxa.all():
+        table, metadata, label = table[has_taxa], metadata[has_taxa], label[has_taxa]
+    labelled, undiagnosed = label.notna().to_numpy(), undiagnosed[has_taxa].to_numpy()
     _check_classes(assembly, label[labelled], diagnoses, manifest)
     groups = _groups(assembly, table, metadata, label, manifest)
     _check_size(assembly, label[labelled], groups[labelled])
 
     found = table.to_numpy().any(axis=0, where=labelled[:, None])
-    lineages = tables["lineages"].set_index("taxon")["lineage"].rename_axis(None)
+    lineages = abundance.lineages.set_index("taxon")["lineage"].rename_axis(None)
     table = table if found.all() else table.loc[:, found]
-    table, lineages = at_rank(table, lineages[table.columns], settings.rank)
-    exposures = _variables(metadata, manifest.exposures, manifest)
-    markers = _variables(metadata, manifest.markers, manifest)
-    everyone = Samples.of(table, exposures, markers, lineages, groups, origin=name)
+    table, lineages = at_rank(table, lineages[table.columns], rank)
+    others = ~labelled & ~undiagnosed
+    made = {
+        key: _variables(metadata, getattr(manifest, key), manifest, others) for key in VARIABLE_KEYS
+    }
+    everyone = Samples.of(table, lineages=lineages, groups=groups, origin=name, scale=scale)
+    everyone = everyone.with_tables({view: made[kind.key] for view, kind in VARIABLE_KINDS.items()})
     samples = everyone if labelled.all() else everyone[labelled]
     # Learning from another sample of a person under test would leak.
-    strangers = ~labelled & ~groups.isin(samples.groups).to_numpy()
+    strangers = undiagnosed & ~groups.isin(samples.groups).to_numpy()
     assembly.covariables = _covariables(metadata[labelled], samples, manifest)
-    assembly.subcohorts = _subcohorts(tables, samples.ids)
-    unlabelled = everyone[strangers] if strangers.any() else None
-    return Cohort(name, samples, label[labelled].astype(int), unlabelled)
+    assembly.subcohorts = _subcohorts(raw.subcohort_lists, samples.ids)
+    diagnoses = diagnoses[has_taxa].mask(undiagnosed, "")
+    return Cohort(
+        name,
+        samples,
+        label[labelled].astype(int),
+        unlabelled=everyone[strangers] if strangers.any() else None,
+        others=everyone[others] if others.any() else None,
+        records=Records(diagnoses, made["covariates"], made["subgroups"], metadata),
+    )
 
 
-def _join(manifest: Manifest, tables: Mapping[str, pd.DataFrame]) -> Joined:
-    raw, metadata = tables["raw_abundance"], tables["raw_metadata"].fillna("")
+def _join(
+    manifest: Manifest, raw: pd.DataFrame, metadata: pd.DataFrame, are_counts: bool
+) -> Joined:
+    metadata = metadata.fillna("")
     for column in manifest.columns():
         required_column(metadata, column)
     require_rows(metadata, manifest.filter)
     values = raw.iloc[:, 1:].to_numpy(dtype=float)
     abundance = pd.DataFrame(values, pd.Index(raw[ID].tolist()), raw.columns[1:], copy=False)
     must_agree = [manifest.label.column, *filter(None, [manifest.subject])]
-    return join_samples(abundance, metadata, manifest.filter, manifest.sample, must_agree)
+    return join_samples(
+        abundance, metadata, manifest.filter, manifest.sample, must_agree, are_counts
+    )
 
 
 def require_rows(metadata: pd.DataFrame, row_filter: dict[str, list[str]]) -> None:
@@ -228,16 +252,18 @@ def _repeating_subjects(metadata: pd.DataFrame) -> str | None:
     return None
 
 
-def _variables(metadata: pd.DataFrame, listed: list[Variable], manifest: Manifest) -> pd.DataFrame:
-    made = {
-        variable.name: make_variable(
-            metadata[required_column(metadata, variable.column)],
-            variable,
-            manifest.missing,
-            manifest.decimal,
-        )
-        for variable in listed
-    }
+def _variables(
+    metadata: pd.DataFrame, listed: list[Variable], manifest: Manifest, others: np.ndarray
+) -> pd.DataFrame:
+    made, reading = {}, (manifest.missing, manifest.decimal)
+    for variable in listed:
+        cells = metadata[required_column(metadata, variable.column)]
+        made[variable.name] = own = make_variable(cells[~others], variable, *reading)
+        # Samples of other diagnoses neither set a variable's type nor stop the cohort.
+        kind = "number" if pd.api.types.is_numeric_dtype(own) else "category"
+        with suppress(UserError):
+            theirs = make_variable(cells, variable.model_copy(update={"type": kind}), *reading)
+            made[variable.name] = pd.concat([own, theirs[others]])
     return pd.DataFrame(made, index=metadata.index)
 
 
@@ -253,22 +279,19 @@ def _covariables(metadata: pd.DataFrame, samples: Samples, manifest: Manifest) -
             variable = Variable.model_validate({"name": name, "column": column, "type": kind})
             # A column that was only guessed by its name must not stop the cohort.
             with suppress(*([] if stated else [UserError])):
-                found[name] = _variables(metadata, [variable], manifest)[name]
+                cells = metadata[required_column(metadata, column)]
+                found[name] = make_variable(cells, variable, manifest.missing, manifest.decimal)
     found = found.dropna(axis=1, how="all")
     if "depth" not in found and samples.is_counts:
         found["depth"] = samples.abundance.sum(axis=1)
     return found
 
 
-def _subcohorts(tables: Mapping[str, pd.DataFrame], ids: pd.Index) -> dict[str, list[str]]:
-    if "subcohort_lists" not in tables:
-        return {}
-    lists = {}
-    for name, listed in tables["subcohort_lists"].groupby("subcohort")[ID]:
-        lists[str(name)] = list(listed[listed.isin(ids)].unique())
-        if not lists[str(name)]:
+def _subcohorts(lists: pd.DataFrame, ids: pd.Index) -> pd.DataFrame:
+    for name, listed in lists.groupby("subcohort")[ID]:
+        if not listed.isin(ids).any():
             raise UserError(
                 f"The {name} subcohort names no sample of the cohort: it has {listing(listed, 3)}. "
                 "Correct `subcohorts` in the manifest."
             )
-    return lists
+    return lists[lists[ID].isin(ids)].drop_duplicates().reset_index(drop=True)

@@ -5,8 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from microbiome_assets.cohorts.cohort import Cohort
+from microbiome_assets.cohorts.results import CohortLinks
 
 # Distances are 1 - cosine of the fourth roots of the abundances. The root gives rare taxa a say,
 # so two people in whom one species has taken over still differ.
@@ -59,43 +62,42 @@ def _close_pairs(roots: np.ndarray) -> np.ndarray:
 
 def join_groups(groups: Sequence[str], pairs: np.ndarray) -> list[str]:
     """Merge the groups that the pairs of positions link. Each takes its first name in order."""
-    parent = {group: group for group in groups}
-
-    def root(group: str) -> str:
-        while parent[group] != group:
-            parent[group] = parent[parent[group]]
-            group = parent[group]
-        return group
-
-    for a, b in pairs:
-        first, second = sorted([root(groups[a]), root(groups[b])])
-        parent[second] = first
-    return [root(group) for group in groups]
+    codes, names = pd.factorize(pd.Index(groups), sort=True)
+    links = coo_array((np.ones(len(pairs)), tuple(codes[pairs].T)), shape=(len(names),) * 2)
+    parts = connected_components(links, directed=False)[1]
+    return names[np.unique(parts, return_index=True)[1][parts[codes]]].tolist()
 
 
-def link_cohorts(cohorts: Sequence[Cohort]) -> tuple[list[Cohort], pd.DataFrame]:
-    """Make groups unique to their cohort, then join those that share a profile across cohorts.
-
-    Returns the cohorts and the linked samples (cohort_a, sample_a, cohort_b, sample_b).
-    """
-    samples = [(cohort.name, str(id)) for cohort in cohorts for id in cohort.samples.ids]
-    groups = [f"{cohort.name}/{group}" for cohort in cohorts for group in cohort.samples.groups]
-    ends = np.cumsum([0, *map(len, cohorts)])
-    pairs = np.empty((0, 2), dtype=int)
+def find_links(cohorts: Sequence[Cohort]) -> CohortLinks:
+    """The samples that have one profile in two cohorts."""
+    cohorts = sorted(cohorts, key=lambda cohort: cohort.name)
+    samples, pairs = _sample_keys(cohorts), np.empty((0, 2), dtype=int)
     if len(cohorts) > 1:
         tables = [cohort.samples.abundance for cohort in cohorts]
+        ends = np.cumsum([0, *map(len, cohorts)])
         taxa = pd.Index(sorted({taxon for table in tables for taxon in table.columns}))
         roots = np.zeros((len(samples), len(taxa)), dtype=np.float32)
         for table, start, end in zip(tables, ends, ends[1:], strict=False):
             roots[start:end, taxa.get_indexer(table.columns)] = _unit_roots(table)
         pairs = _close_pairs(roots)
-        owners = np.searchsorted(ends, pairs, side="right")
-        pairs = pairs[owners[:, 0] != owners[:, 1]]
-    groups = join_groups(groups, pairs)
-    linked = [
+    rows = [(*samples[a], *samples[b]) for a, b in pairs if samples[a][0] != samples[b][0]]
+    return CohortLinks(cross_cohort_duplicates=rows)
+
+
+def linked(cohorts: Sequence[Cohort], links: CohortLinks | None = None) -> list[Cohort]:
+    """The cohorts by name, with groups that are their own, but for those that `links` joins."""
+    cohorts = sorted(cohorts, key=lambda cohort: cohort.name)
+    rows = (links or find_links(cohorts)).cross_cohort_duplicates.itertuples(index=False)
+    position = {key: at for at, key in enumerate(_sample_keys(cohorts))}
+    pairs = np.array([(position[row[:2]], position[row[2:]]) for row in rows], dtype=int)
+    groups = [f"{cohort.name}/{group}" for cohort in cohorts for group in cohort.samples.groups]
+    groups = join_groups(groups, pairs.reshape(-1, 2))
+    ends = np.cumsum([0, *map(len, cohorts)])
+    return [
         replace(c, samples=replace(c.samples, groups=pd.Series(groups[start:end], c.samples.ids)))
         for c, start, end in zip(cohorts, ends, ends[1:], strict=False)
     ]
-    columns = ["cohort_a", "sample_a", "cohort_b", "sample_b"]
-    rows = [(*samples[a], *samples[b]) for a, b in pairs]
-    return linked, pd.DataFrame(rows, columns=columns, dtype=str)
+
+
+def _sample_keys(cohorts: Sequence[Cohort]) -> list[tuple[str, str]]:
+    return [(cohort.name, str(id)) for cohort in cohorts for id in cohort.samples.ids]

@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Literal, Self, TypeVar
 from urllib.parse import unquote, urlsplit
@@ -19,10 +20,14 @@ from pydantic import (
 
 from microbiome_assets.cohorts.limits import check_limit
 from microbiome_assets.cohorts.settings import Settings
+from microbiome_assets.cohorts.views import VARIABLE_KINDS
 from microbiome_assets.errors import UserError
 
 MANIFEST_NAME = "cohort.yaml"
 SETTINGS_NAME = "dataset.yaml"
+# The keys that list variables.
+VARIABLE_KEYS = (*(kind.key for kind in VARIABLE_KINDS.values()), "covariates", "subgroups")
+FILE_KEYS = ("abundance", "taxonomy", "metadata", "subcohorts")
 NAME_PATTERN = r"[A-Za-z0-9_-]+"
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -89,7 +94,7 @@ class Label(_Section):
 
 
 class Variable(_Section):
-    """An exposure or a marker, and how to make it from a metadata column."""
+    """A predictor, a covariate or a subgroup, and how to make it from a metadata column."""
 
     name: Text
     column: Text
@@ -104,6 +109,9 @@ class Variable(_Section):
         if isinstance(value, dict):
             return {"name": value.get("column"), "column": value.get("name"), **value}
         return value
+
+
+Variables = Annotated[list[Variable], BeforeValidator(_as_list)]
 
 
 class IdColumns(_Section):
@@ -134,8 +142,10 @@ class Manifest(_Section):
     filter: dict[str, Texts] = {}
     sample: Text | None = None
     subject: Text | None = None
-    exposures: Annotated[list[Variable], BeforeValidator(_as_list)] = []
-    markers: Annotated[list[Variable], BeforeValidator(_as_list)] = []
+    exposures: Variables = []
+    markers: Variables = []
+    covariates: Variables = []
+    subgroups: Variables = []
     missing: Texts = []
     decimal: DecimalMark | None = None
     depth: Text | None = None
@@ -153,19 +163,18 @@ class Manifest(_Section):
     def _consistent(self) -> Self:
         if not self.ena and (self.ena_metadata or not self.abundance):
             raise ValueError("give `abundance` and `metadata` files, or an `ena` accession")
-        names = [variable.name for variable in self.variables]
-        for variable in self.variables:
-            if names.count(variable.name) > 1:
-                raise ValueError(f"the variable {variable.name!r} is listed twice")
-            if variable.column.casefold() == self.label.column.casefold():
-                raise ValueError(f"{variable.column!r} is the label, so it cannot be a predictor")
-            if variable.name == "sample_id":
-                raise ValueError("'sample_id' cannot be a predictor")
+        predictors = [v for kind in VARIABLE_KINDS.values() for v in getattr(self, kind.key)]
+        uses = {"a predictor": predictors, "a covariate": self.covariates}
+        for use, variables in (uses | {"a subgroup": self.subgroups}).items():
+            names = [variable.name for variable in variables]
+            for variable in variables:
+                if names.count(variable.name) > 1:
+                    raise ValueError(f"the variable {variable.name!r} is listed twice")
+                if use in uses and variable.column.casefold() == self.label.column.casefold():
+                    raise ValueError(f"{variable.column!r} is the label, so it cannot be {use}")
+                if variable.name == "sample_id":
+                    raise ValueError(f"'sample_id' cannot be {use}")
         return self
-
-    @property
-    def variables(self) -> list[Variable]:
-        return [*self.exposures, *self.markers]
 
     @property
     def uses_ena_metadata(self) -> bool:
@@ -174,27 +183,28 @@ class Manifest(_Section):
             return self.ena_metadata
         return bool(self.ena) and not (self.metadata and self.abundance)
 
-    def sources(self) -> list[Source]:
-        lists = [self.subcohorts.matched, self.subcohorts.unmatched] if self.subcohorts else []
+    def sources(self, keys: Iterable[str] = FILE_KEYS) -> list[Source]:
+        """The files that some keys name."""
+        values = [
+            value for key in keys if key in FILE_KEYS for value in _as_list(getattr(self, key))
+        ]
+        lists = [ids for value in values if isinstance(value, Subcohorts) for _, ids in value]
         id_files = [ids.file for ids in lists if isinstance(ids, IdColumns)]
-        return [*self.abundance, *_as_list(self.taxonomy), *self.metadata, *id_files]
-
-    def local_paths(self) -> list[str]:
-        """The files that are named by path, as the manifest spells them."""
-        return list(dict.fromkeys(source.path for source in self.sources() if source.path))
+        return [value for value in values if isinstance(value, Source)] + id_files
 
     def columns(self) -> list[str]:
         """Every metadata column that the manifest names."""
         roles = [self.label.column, self.sample, self.subject, self.depth, self.batch, self.age]
-        return [*filter(None, roles), *self.filter, *(v.column for v in self.variables)]
+        listed = [variable.column for key in VARIABLE_KEYS for variable in getattr(self, key)]
+        return [*filter(None, roles), *self.filter, *listed]
 
     def recipes(self) -> list[dict[str, Any]]:
         """How each variable is made, as JSON that a saved model carries to new metadata."""
         reading = {"missing": self.missing, "decimal": self.decimal}
         return [
-            {"role": role, **variable.model_dump(), **reading}
-            for role, variables in (("exposure", self.exposures), ("marker", self.markers))
-            for variable in variables
+            {"role": kind.role, **variable.model_dump(), **reading}
+            for kind in VARIABLE_KINDS.values()
+            for variable in getattr(self, kind.key)
         ]
 
 

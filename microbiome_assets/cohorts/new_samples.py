@@ -21,6 +21,7 @@ from microbiome_assets.cohorts.metadata.variables import make_variable
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.taxa.lineages import at_rank
 from microbiome_assets.cohorts.values import find_column, value_key
+from microbiome_assets.cohorts.views import VARIABLE_KINDS
 from microbiome_assets.errors import UserError
 
 Table: TypeAlias = Path | str | pd.DataFrame
@@ -80,15 +81,17 @@ def read_new_samples(
         profiles = with_taxonomy(profiles, _open(taxonomy, "The taxonomy"))
     table, lineages = at_rank(profiles.table, profiles.lineages, rank)
     rows = _rows_of(described, list(table.index), columns) if described else pd.DataFrame()
-    made: dict[str, dict[str, pd.Series]] = {"exposure": {}, "marker": {}}
+    made: dict[str, dict[str, pd.Series]] = {kind.role: {} for kind in VARIABLE_KINDS.values()}
     for name in dict.fromkeys(recipe["name"] for recipe in recipes):
         own = [recipe for recipe in recipes if recipe["name"] == name]
         if (values := _variable(rows, own, (kinds or {}).get(name), hints.decimal)) is not None:
             made[own[0]["role"]][name] = values
-    exposures, markers = (pd.DataFrame(made[role], table.index) for role in made)
+    variables = {
+        view: pd.DataFrame(made[k.role], table.index) for view, k in VARIABLE_KINDS.items()
+    }
     without = [id for id in table.index if id not in rows.index]
-    samples = Samples.of(table, exposures, markers, lineages, origin="new")
-    return samples, {**profiles.source(), "without_metadata": without}
+    samples = Samples.of(table, lineages=lineages, origin="new", scale=profiles.scale)
+    return samples.with_tables(variables), {**profiles.source(), "without_metadata": without}
 
 
 def _open(table: Table, description: str) -> Document:

@@ -36,12 +36,14 @@ class RawMetadata(Tables):
 
 
 class CheckedCohort(Tables):
-    checked_cohort = Table(sample_id=str, label=int, group=str, diagnosis=str)
+    checked_cohort = Table(sample_id=str, label=int, group=str)
     findings = Table(**FINDING)
     excluded_samples = Table(sample_id=str, reason=str)
     listed_subcohorts = Table(subcohort=str, sample_id=str)
     abundance_source = Table(**_SOURCE)
     lineages = Table(taxon=str, lineage=str)
+    # Of every sample that has a profile, those that are neither case nor control too.
+    diagnoses = Table(sample_id=str, diagnosis=str)
 
     def summary(self) -> dict[str, Any]:
         label = self.checked_cohort["label"]

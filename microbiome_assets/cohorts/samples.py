@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from microbiome_assets.cohorts.alignment import by_sample_id
 from microbiome_assets.cohorts.scales import scale_of
 from microbiome_assets.cohorts.views import (
     EXPOSOME,
@@ -62,19 +63,27 @@ class Samples:
         origin: str = "cohort",
         scale: Scale | None = None,
     ) -> Samples:
-        """Build from a samples-by-taxa table or array. `Samples` pass through unchanged."""
+        """Build from a samples-by-taxa table or array. `Samples` pass through unchanged.
+
+        Variables and groups are matched by sample id, and those of an array by row order.
+        """
         if isinstance(abundance, Samples):
             return abundance
         table = pd.DataFrame(abundance)
         ids, taxa, values = table.index, table.columns.astype(str), table.to_numpy(dtype=float)
         microbiome = View(pd.DataFrame(values, ids, taxa, copy=False), scale or scale_of(values))
-        variables = {EXPOSOME: exposures, MARKERS: markers}
+        variables = {
+            name: by_sample_id(abundance, part, VARIABLE_KINDS[name].key, gaps=True).set_axis(ids)
+            for name, part in {EXPOSOME: exposures, MARKERS: markers}.items()
+            if part is not None and part.shape[1]
+        }
+        groups = ids if groups is None else by_sample_id(abundance, groups, "groups")
         return cls(
             {MICROBIOME: microbiome} if len(taxa) else {},
             pd.Series("", taxa) if lineages is None else lineages.reindex(taxa).fillna(""),
-            pd.Series(ids.astype(str), ids) if groups is None else groups.reindex(ids).astype(str),
+            pd.Series(groups).astype(str).set_axis(ids),
             pd.Series(origin, ids),
-        ).with_tables({n: part.reindex(ids) for n, part in variables.items() if part is not None})
+        ).with_tables(variables)
 
     def with_tables(self, tables: Mapping[str, pd.DataFrame]) -> Samples:
         """The same samples with other tables for some views."""

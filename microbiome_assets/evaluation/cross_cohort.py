@@ -1,13 +1,17 @@
 """How models hold up on other cohorts: frozen, and pooled with one cohort left out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
+from itertools import permutations
+from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from microbiome_assets.cohorts.cohort import OTHERS, Cohort, pool
-from microbiome_assets.cohorts.duplicates import link_cohorts
-from microbiome_assets.cohorts.settings import ModelName, Settings
+from microbiome_assets.cohorts.duplicates import linked
+from microbiome_assets.cohorts.results import CohortLinks
+from microbiome_assets.cohorts.settings import Settings
+from microbiome_assets.digests import digest
 from microbiome_assets.errors import UserError
 from microbiome_assets.evaluation.metrics import metric_table, summarise
 from microbiome_assets.evaluation.predictions import (
@@ -16,33 +20,46 @@ from microbiome_assets.evaluation.predictions import (
     prediction_rows,
     prediction_table,
 )
+from microbiome_assets.evaluation.results import CrossCohort
 from microbiome_assets.evaluation.splits import id_order
 from microbiome_assets.evaluation.transfer import Target, Transfer, batches
 from microbiome_assets.evaluation.validation import added_value, make_models
-from microbiome_assets.models.base import CohortModel
 from microbiome_assets.parallel import parallel_map
 
-POOLED_MODELS: tuple[ModelName, ...] = ("ensemble", "random_forest")
+POOLED_MODELS: tuple[str, ...] = ("ensemble", "random_forest")
 # With more cohorts than this, each pooled model leaves several out, so time grows in proportion
 # to the samples and not to their square.
 MOST_POOLED_FITS = 12
 
-_Cells = dict[tuple[str, ...], np.ndarray]
+_CELL = ["train", "test", "model", "inputs"]
+
+
+class Earlier(NamedTuple):
+    """What lets `cross_cohort` keep the cells of pairs of cohorts that have not changed.
+
+    Attributes:
+        result: The last one, if the same code and settings made it.
+        models: A digest of each cohort's frozen models.
+    """
+
+    result: CrossCohort | None
+    models: Mapping[str, str]
 
 
 def cross_cohort(
-    cohorts: Sequence[Cohort], frozen: Callable[[str], Models], settings: Settings
-) -> dict[str, pd.DataFrame]:
+    cohorts: Sequence[Cohort],
+    frozen: Callable[[str], Models],
+    settings: Settings,
+    links: CohortLinks | None = None,
+    earlier: Earlier | None = None,
+) -> CrossCohort:
     """Score each cohort's models on every other cohort, and the pooled models on each in turn.
+
+    In `cross_cohort_metrics`, `train` is a cohort or ``others``. With one cohort, all tables are
+    empty.
 
     Args:
         frozen: Gives a cohort's fitted models by the cohort's name. They are never refitted.
-
-    Returns:
-        cross_cohort_metrics, whose `train` is a cohort or ``others``; the pooled models'
-        held_out_predictions, their means over cohorts in held_out_metrics and
-        held_out_added_value; held_out_left_out; and cross_cohort_duplicates. With one cohort
-        they are all empty.
 
     >>> from microbiome_assets.cohorts.simulation import simulate_cohort
     >>> from microbiome_assets.evaluation.validation import train_models
@@ -54,61 +71,77 @@ def cross_cohort(
     """
     if len(cohorts) > 1 and any(cohort.name == OTHERS for cohort in cohorts):
         raise UserError(f"'{OTHERS}' stands for the pooled cohorts. Rename that cohort's folder.")
-    cohorts, duplicates = _linked(cohorts)
-    cohorts = cohorts if len(cohorts) > 1 else []
+    cohorts = linked(cohorts, links) if len(cohorts) > 1 else []
     targets = [Target(cohort, settings.seed) for cohort in cohorts]
-    cells, held_out = _score_frozen(cohorts, targets, frozen)
+    pairs, kept = _kept_cells(cohorts, earlier or Earlier(None, {}))
+    cells, held_out = _score_frozen(cohorts, targets, frozen, kept)
     if len(cohorts) > 2:
         held_out = _score_pooled(cohorts, targets, settings)
     held_out.sort(key=lambda transfer: transfer.target.name)
-    cells |= _cells(OTHERS, held_out)
     predictions = _held_out_predictions(held_out, [target.name for target in targets])
     counts = predictions.groupby(["model", "inputs"], as_index=False).agg(
         cohorts=("test", "nunique")
     )
-    left_out = [(target.name, *entry) for target in targets for entry in target.left_out.items()]
-    return {
-        "cross_cohort_metrics": metric_table(cells, ["train", "test", "model", "inputs"]),
-        "held_out_predictions": predictions,
-        "held_out_metrics": summarise(predictions, settings.seed).merge(counts, how="left"),
-        "held_out_added_value": added_value(predictions, settings.seed),
-        "held_out_left_out": pd.DataFrame(
-            left_out, columns=["test", "variable", "reason"], dtype="str"
-        ),
-        "cross_cohort_duplicates": duplicates,
-    }
+    return CrossCohort(
+        cross_cohort_metrics=pd.concat([cells, _cells(OTHERS, held_out)], ignore_index=True),
+        held_out_predictions=predictions,
+        held_out_metrics=summarise(predictions, settings.seed).merge(counts, how="left"),
+        held_out_added_value=added_value(predictions, settings.seed),
+        held_out_left_out=[(t.name, *entry) for t in targets for entry in t.left_out.items()],
+        matrix_cells=pairs,
+    )
 
 
-def train_pooled(cohorts: Sequence[Cohort], settings: Settings) -> dict[str, CohortModel]:
+def train_pooled(
+    cohorts: Sequence[Cohort], settings: Settings, links: CohortLinks | None = None
+) -> Models:
     """The ensemble fitted on all cohorts, for each of the inputs that they share."""
-    fitted = _fit(pool(_linked(cohorts)[0]), settings, ["ensemble"])
-    return {inputs: model for (_, inputs), model in fitted.items()}
+    return _fit(pool(linked(cohorts, links)), settings, ["ensemble"])
 
 
-def _linked(cohorts: Sequence[Cohort]) -> tuple[list[Cohort], pd.DataFrame]:
-    return link_cohorts(sorted(cohorts, key=lambda cohort: cohort.name))
-
-
-def _fit(training: Cohort, settings: Settings, names: Sequence[ModelName]) -> Models:
+def _fit(training: Cohort, settings: Settings, names: Sequence[str]) -> Models:
     models = make_models(training.samples, settings, names)
     return fit_models(models, training[id_order(training.samples.ids)])
 
 
-def _score_frozen(
-    cohorts: Sequence[Cohort], targets: Sequence[Target], frozen: Callable[[str], Models]
-) -> tuple[_Cells, list[Transfer]]:
-    """The train-by-test matrix. Of two cohorts, the frozen models are the pooled ones too."""
-    everyone = batches(targets)
+def _kept_cells(cohorts: Sequence[Cohort], earlier: Earlier) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Each pair's fingerprint, and the earlier rows of the pairs that still have theirs."""
+    prints = {cohort.name: digest([cohort.samples, cohort.label]) for cohort in cohorts}
+    pairs = CrossCohort.matrix_cells.conformed(
+        (train, test, digest([earlier.models[train], prints[train], prints[test]]))
+        for train, test in permutations(prints if earlier.models else (), 2)
+    )
+    # Of two cohorts, the cells' predictions are needed too.
+    if earlier.result is None or len(cohorts) < 3:
+        return pairs, CrossCohort.cross_cohort_metrics.conformed([])
+    same = earlier.result.matrix_cells.merge(pairs)[["train", "test"]]
+    return pairs, earlier.result.cross_cohort_metrics.merge(same)
 
-    def score(training: Cohort) -> tuple[_Cells, list[Transfer]]:
-        models = frozen(training.name)
-        transfers = [t for batch in everyone for t in batch.transfers(models, training.samples)]
-        transfers.sort(key=lambda transfer: transfer.target.name)
+
+def _score_frozen(
+    cohorts: Sequence[Cohort],
+    targets: Sequence[Target],
+    frozen: Callable[[str], Models],
+    kept: pd.DataFrame,
+) -> tuple[pd.DataFrame, list[Transfer]]:
+    """The train-by-test matrix. Of two cohorts, the frozen models are the pooled ones too."""
+    done = set(zip(kept["train"], kept["test"], strict=True))
+    batched = lru_cache(2)(batches)
+    everyone = tuple(targets)
+
+    def score(training: Cohort) -> tuple[pd.DataFrame, list[Transfer]]:
+        name = training.name
+        due = tuple(t for t in targets if t.name != name and (name, t.name) not in done)
+        models = frozen(name) if due else {}
+        # A cohort is not scored on itself, so those with nothing kept can share their batches.
+        scored = batched(everyone if len(due) + 1 == len(targets) else due)
+        transfers = [t for batch in scored for t in batch.transfers(models, training.samples)]
         pooled = [t for t in transfers if len(cohorts) == 2 and t.key[0] in POOLED_MODELS]
-        return _cells(training.name, transfers), pooled
+        return _cells(name, transfers), pooled
 
     results = parallel_map(score, cohorts)
-    cells = {key: cell for row, _ in results for key, cell in row.items()}
+    cells = pd.concat([kept, *(row for row, _ in results)])
+    cells = cells.sort_values(["train", "test"], kind="stable")
     return cells, [transfer for _, pooled in results for transfer in pooled]
 
 
@@ -132,8 +165,8 @@ def _score_pooled(
     return [transfer for transfers in scored for transfer in transfers]
 
 
-def _cells(train: str, transfers: Sequence[Transfer]) -> _Cells:
-    return {(train, t.target.name, *t.key): t.metrics() for t in transfers}
+def _cells(train: str, transfers: Sequence[Transfer]) -> pd.DataFrame:
+    return metric_table({(train, t.target.name, *t.key): t.metrics() for t in transfers}, _CELL)
 
 
 def _held_out_predictions(transfers: Sequence[Transfer], names: list[str]) -> pd.DataFrame:

@@ -9,11 +9,10 @@ import pandas as pd
 
 from microbiome_assets.cohorts.cohort import Cohort, pool
 from microbiome_assets.cohorts.samples import Samples
-from microbiome_assets.cohorts.views import EXPOSOME, MARKERS
 from microbiome_assets.evaluation.metrics import ModelKey
 from microbiome_assets.evaluation.predictions import Models, score
 from microbiome_assets.evaluation.resampling import Resamples, Scored
-from microbiome_assets.stats.giveaways import find_giveaways
+from microbiome_assets.stats.giveaways import giveaways_of
 
 # Small cohorts are scored together up to about this size, because a call costs more than a sample.
 _BATCH_SAMPLES = 2000
@@ -28,16 +27,13 @@ class Target:
 
     def __init__(self, cohort: Cohort, seed: int) -> None:
         samples, label = cohort.samples, cohort.label
-        self.left_out = find_giveaways(samples.exposures, label)
-        self.left_out |= find_giveaways(samples.table(MARKERS), label, are_tests=True)
-        exposures, markers = (
-            table.drop(columns=list(self.left_out), errors="ignore").dropna(axis=1, how="all")
-            for table in (samples.exposures, samples.table(MARKERS))
-        )
+        self.left_out = giveaways_of(samples, label)
+        usable = {
+            view: table.drop(columns=list(self.left_out), errors="ignore").dropna(axis=1, how="all")
+            for view, table in samples.variable_tables.items()
+        }
         self.name = cohort.name
-        self.cohort = replace(
-            cohort, samples=samples.with_tables({EXPOSOME: exposures, MARKERS: markers})
-        )
+        self.cohort = replace(cohort, samples=samples.with_tables(usable))
         self.label = label.to_numpy()
         self._resamples = Resamples(samples.groups, self.label, seed)
         self._subject = self._resamples.positions(samples.groups)
@@ -97,8 +93,8 @@ def batches(targets: Sequence[Target]) -> list[Batch]:
     alike: dict[object, list[list[Target]]] = {}
     for target in targets:
         samples = target.cohort.samples
-        kind = _kinds(samples.exposures), _kinds(samples.table(MARKERS)), samples.is_counts
-        filled = alike.setdefault(kind, [[]])
+        kinds = [(view, _kinds(table)) for view, table in samples.variable_tables.items()]
+        filled = alike.setdefault((*kinds, samples.is_counts), [[]])
         if sum(len(member.label) for member in filled[-1]) >= _BATCH_SAMPLES:
             filled.append([])
         filled[-1].append(target)
@@ -113,10 +109,7 @@ def _like(variables: pd.DataFrame, trained: pd.DataFrame) -> pd.DataFrame:
 
 def _serves(known: Samples, training: Samples, left_out: Collection[str]) -> bool:
     """Whether each of a model's clinical views has a variable that is also `known`."""
-    pairs = (training.exposures, known.exposures), (training.table(MARKERS), known.table(MARKERS))
-    return all(
-        any(name not in left_out for name in ours) for theirs, ours in pairs if theirs.shape[1]
-    )
+    return all(set(known.table(view)) - set(left_out) for view in training.variable_tables)
 
 
 def _kinds(variables: pd.DataFrame) -> frozenset[tuple[str, bool]]:

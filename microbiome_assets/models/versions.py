@@ -15,26 +15,32 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from filelock import FileLock
 
 from microbiome_assets.atomic import staged, write_text
+from microbiome_assets.digests import digest
 from microbiome_assets.errors import UserError
 from microbiome_assets.libraries import library_versions
+from microbiome_assets.models.results import VersionList
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from microbiome_assets.models.predictor import Predictor
-
+FORMAT_VERSION = 2
 RECORD, METRICS, PIN = "version.json", "metrics.json", "pinned.txt"
 # A smaller fall in mean AUROC is within what another seed gives.
 TOLERATED_DROP = 0.02
 
 _CONFIDENCE = 0.95
 _VERSION_FOLDER = re.compile(r"v([0-9]{4,})")
-_COLUMNS = ("version", "created", "cohorts", "auroc", "promoted", "reason", "current", "pinned")
+
+
+class Publishable(Protocol):
+    @property
+    def main_inputs(self) -> str: ...
+    def save(self, folder: Path) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -42,7 +48,8 @@ class Version:
     """One trained model of a dataset.
 
     Attributes:
-        cohorts: The fingerprint of each training cohort.
+        cohorts: The fingerprint of each training cohort, or "" where it is not known.
+        fingerprint: Of the fitted model and its metrics.
         inputs: The inputs of the headline model, which `auroc` and `held_out` describe.
         auroc: The mean over left-out cohorts or, with one cohort, the cross-validated value.
         held_out: Each left-out cohort's AUROC and its standard error.
@@ -53,13 +60,14 @@ class Version:
     folder: Path
     created: str
     cohorts: dict[str, str]
-    settings_fingerprint: str
+    fingerprint: str
     inputs: str
     auroc: float | None
     held_out: dict[str, list[float]]
     libraries: dict[str, str]
     promoted: bool
     reason: str
+    format_version: int = FORMAT_VERSION
 
 
 class ModelVersions:
@@ -126,19 +134,16 @@ class ModelVersions:
             for version in self.all()
         ]
 
-    def table(self) -> pd.DataFrame:
-        import pandas as pd
-
-        return pd.DataFrame(self.rows(), columns=list(_COLUMNS)).astype({"auroc": float})
+    def table(self) -> VersionList:
+        return VersionList(model_versions=self.rows())
 
     def publish(
         self,
-        predictor: Predictor,
+        predictor: Publishable,
         cohorts: Mapping[str, str],
-        settings_fingerprint: str,
         metrics: pd.DataFrame,
     ) -> Version:
-        """Add a version, unless the newest one already has these fingerprints.
+        """Add a version, unless the newest is this very model, with these cohorts and metrics.
 
         Args:
             cohorts: A fingerprint of each cohort's data, which changes when the cohort is edited.
@@ -150,14 +155,12 @@ class ModelVersions:
                 shutil.rmtree(abandoned)
             newest = self._read(self._numbers()[-1]) if self._numbers() else None
             cohorts = dict(sorted(cohorts.items()))
-            if (
-                newest
-                and (newest.cohorts, newest.settings_fingerprint) == (cohorts, settings_fingerprint)
-                and _opens(newest)
-            ):
-                return newest
             own = metrics[metrics["model"] == "ensemble"]
             own = own[own["train"] == "others"] if "train" in own else own
+            fingerprint = digest([predictor, own.reset_index(drop=True)])
+            is_same = newest and (newest.cohorts, newest.fingerprint) == (cohorts, fingerprint)
+            if newest and is_same and _opens(newest):
+                return newest
             auroc, held_out = _headline(own, predictor.main_inputs, cohorts)
             promoted, reason = _judge(cohorts, held_out, self._newest_promoted(), newest)
             number = newest.number + 1 if newest else 1
@@ -166,7 +169,7 @@ class ModelVersions:
                 folder=self._folder_of(number),
                 created=datetime.now(UTC).isoformat(timespec="seconds"),
                 cohorts=cohorts,
-                settings_fingerprint=settings_fingerprint,
+                fingerprint=fingerprint,
                 inputs=predictor.main_inputs,
                 auroc=auroc,
                 held_out=held_out,
@@ -192,8 +195,10 @@ class ModelVersions:
         folder = self._folder_of(number)
         try:
             record = json.loads((folder / RECORD).read_bytes())
+            if "format_version" not in record:
+                record = _from_version_1(record)
             return Version(**record | {"number": number, "folder": folder})
-        except (FileNotFoundError, NotADirectoryError, ValueError, TypeError) as error:
+        except (FileNotFoundError, NotADirectoryError, ValueError, TypeError, KeyError) as error:
             raise UserError(
                 f"{folder / RECORD} is missing or damaged. Restore it, or delete {folder}."
             ) from error
@@ -201,6 +206,12 @@ class ModelVersions:
     def _newest_promoted(self) -> Version | None:
         newest_first = map(self._read, reversed(self._numbers()))
         return next((version for version in newest_first if version.promoted), None)
+
+
+def _from_version_1(record: dict[str, Any]) -> dict[str, Any]:
+    """Its fingerprints covered whole manifests, and cannot be compared with today's."""
+    del record["settings_fingerprint"]
+    return record | {"cohorts": dict.fromkeys(record["cohorts"], ""), "fingerprint": ""}
 
 
 def _opens(version: Version) -> bool:
@@ -242,7 +253,7 @@ def _judge(
         changes = [
             f"{name} was {'edited' if name in cohorts else 'removed'}"
             for name, fingerprint in earlier.cohorts.items()
-            if cohorts.get(name) != fingerprint
+            if name not in cohorts or fingerprint not in ("", cohorts[name])
         ]
         if changes:
             return True, f"Promoted: since version {earlier.number}, {', '.join(changes)}."

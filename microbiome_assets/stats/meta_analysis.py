@@ -7,8 +7,10 @@ import pandas as pd
 from scipy.special import ndtr, ndtri, stdtr
 
 from microbiome_assets.cohorts.cohort import Cohort
-from microbiome_assets.cohorts.duplicates import link_cohorts
+from microbiome_assets.cohorts.duplicates import linked
+from microbiome_assets.cohorts.results import CohortLinks
 from microbiome_assets.stats.multiple_testing import bh
+from microbiome_assets.stats.results import MetaAnalysis
 from microbiome_assets.stats.subjects import one_per_subject
 from microbiome_assets.stats.taxon_tables import log_abundance, present_taxa
 
@@ -16,7 +18,7 @@ _Z_95 = ndtri(0.975)
 _POOLED = ["effect", "standard_error", "tau_squared", "i_squared", "hartung_knapp_p"]
 
 
-def meta_analysis(cohorts: Sequence[Cohort]) -> dict[str, pd.DataFrame]:
+def meta_analysis(cohorts: Sequence[Cohort], links: CohortLinks | None = None) -> MetaAnalysis:
     """Pool Hedges' g of log abundance, with Paule and Mandel's (1982) between-cohort variance.
 
     A taxon is pooled over the cohorts in which it varies. With one such cohort the result is that
@@ -27,7 +29,9 @@ def meta_analysis(cohorts: Sequence[Cohort]) -> dict[str, pd.DataFrame]:
     >>> int(meta_analysis(cohorts)["meta_analysis"]["cohorts"].max())
     3
     """
-    effects = pd.concat(map(cohort_effects, _without_repeats(cohorts)), ignore_index=True)
+    effects = pd.concat(
+        map(cohort_effects, _without_repeats(linked(cohorts, links))), ignore_index=True
+    )
     effects = effects.sort_values(["taxon", "cohort"], ignore_index=True)
     estimates, errors = effects["effect"].to_numpy(), effects["standard_error"].to_numpy()
     rows_of = effects.groupby("taxon").indices
@@ -40,11 +44,10 @@ def meta_analysis(cohorts: Sequence[Cohort]) -> dict[str, pd.DataFrame]:
     pooled.insert(1, "cohorts", np.array([len(rows) for rows in rows_of.values()], dtype=int))
     p = 2 * ndtr(-np.abs(pooled["effect"] / pooled["standard_error"]))
     pooled = _with_interval(pooled).assign(p=p, q=bh(p))
-    order = ["taxon", "cohorts", "effect", "low", "high", "p", "q", *_POOLED[1:]]
-    return {
-        "meta_analysis": pooled[order].sort_values("p", kind="stable", ignore_index=True),
-        "cohort_effects": _with_interval(effects),
-    }
+    return MetaAnalysis(
+        meta_analysis=pooled.sort_values("p", kind="stable", ignore_index=True),
+        cohort_effects=_with_interval(effects),
+    )
 
 
 def cohort_effects(cohort: Cohort) -> pd.DataFrame:
@@ -75,7 +78,7 @@ def cohort_effects(cohort: Cohort) -> pd.DataFrame:
 def _without_repeats(cohorts: Sequence[Cohort]) -> Iterator[Cohort]:
     """A subject whose profile is in several cohorts stays in the first of them, by name."""
     seen: set[str] = set()
-    for cohort in link_cohorts(sorted(cohorts, key=lambda cohort: cohort.name))[0]:
+    for cohort in cohorts:
         is_new = np.array([group not in seen for group in cohort.samples.groups])
         seen.update(cohort.samples.groups)
         if is_new.any():

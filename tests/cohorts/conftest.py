@@ -1,8 +1,5 @@
-from types import SimpleNamespace
-
 import pytest
 
-from microbiome_assets.cohorts.remote import web
 from microbiome_assets.cohorts.remote.sources import MIRROR_VARIABLE
 
 
@@ -12,7 +9,5 @@ def pauses(monkeypatch):
     monkeypatch.delenv(MIRROR_VARIABLE, raising=False)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     taken = []
-    monkeypatch.setattr(
-        web, "time", SimpleNamespace(sleep=taken.append, monotonic=web.time.monotonic)
-    )
+    monkeypatch.setattr("time.sleep", taken.append)
     return taken

@@ -5,8 +5,6 @@ import pytest
 from microbiome_assets.cohorts import loading
 from microbiome_assets.cohorts.findings import BlockedError
 from microbiome_assets.cohorts.formats.reading import Document
-from microbiome_assets.cohorts.manifest import read_manifest
-from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.errors import UserError
 from tests.cohorts.study_files import GENERA, add, counts, finding, loaded, metadata, written
 
@@ -23,11 +21,11 @@ def with_manifest(folder, table, samples, more=""):
 
 
 def assembled(folder, **settings):
-    tables = loading.read_raw_abundance(folder, folder) | loading.read_raw_metadata(folder, folder)
-    for name, table in tables.items():
-        table.to_parquet(folder / name)
-    stored = {name: pd.read_parquet(folder / name) for name in tables}
-    return loading.assemble("one", read_manifest(folder), Settings(**settings), stored)
+    if settings:
+        written(
+            folder, f"{(folder / 'cohort.yaml').read_text()}\nsettings: {settings}", "cohort.yaml"
+        )
+    return loading.read_cohort(folder)
 
 
 def test_every_sample_is_in_the_cohort_or_listed_with_its_reason(tmp_path):
@@ -37,7 +35,7 @@ def test_every_sample_is_in_the_cohort_or_listed_with_its_reason(tmp_path):
     samples.loc[15, "site"] = "saliva"
     samples.loc[16, "status"] = " SICK."
     assembly = assembled(with_manifest(tmp_path, table, samples, "filter: {site: stool}"))
-    assert dict(assembly.excluded.to_numpy()) == {
+    assert assembly.left_out == {
         "P12": "empty profile",
         "P13": "neither case nor control (adenoma)",
         "P14": "no label",
@@ -47,6 +45,9 @@ def test_every_sample_is_in_the_cohort_or_listed_with_its_reason(tmp_path):
     }
     assert list(assembly.cohort.samples.ids) == [*table.index[:12], "P16"]
     assert list(assembly.cohort.unlabelled.ids) == ["P14"]
+    assert list(assembly.cohort.others.ids) == ["P13"]
+    diagnoses = assembly.cohort.records.diagnoses
+    assert diagnoses[["P00", "P13", "P14"]].tolist() == ["sick", "adenoma", ""]
     failed = {found.check for found in assembly.findings if not found.passed}
     assert failed == {"samples_joined", "empty_samples"}
     assert (assembly.covariables["depth"] == table.sum(axis=1)[assembly.cohort.samples.ids]).all()
@@ -139,13 +140,47 @@ def test_the_rank_setting_sums_the_taxa(tmp_path):
     assert (samples.abundance["Dorea"] == counts().filter(like="Dorea").sum(axis=1)).all()
     assert samples.lineages["Dorea"] == "g__Dorea"
     with pytest.raises(UserError, match="name the family"):
-        assembled(folder, rank="family")
+        written(
+            folder, (folder / "cohort.yaml").read_text().replace("genus", "family"), "cohort.yaml"
+        )
+        assembled(folder)
+
+
+def test_covariates_subgroups_and_all_metadata_are_kept_and_are_no_predictors(tmp_path):
+    samples = metadata(counts(14).index).assign(stage=["I", "II"] * 7, plate="p1")
+    samples.loc[12, "status"] = "adenoma"
+    add(tmp_path, counts(14), samples, covariates="age", subgroups="stage")
+    cohort = loaded(tmp_path)[[0, 1]]
+    assert list(cohort.samples.views) == ["microbiome"]
+    assert cohort.covariates["age"].tolist() == [40, 41]
+    assert cohort.subgroups["stage"].tolist() == ["i", "ii"]
+    assert cohort.metadata["plate"].tolist() == ["p1", "p1"]
+    assert cohort.records.covariates.loc["P12", "age"] == 52
+
+
+def test_another_diagnosis_cannot_change_or_spoil_a_variable(tmp_path):
+    samples = metadata(counts(14).index).astype(str)
+    samples.loc[12, ["status", "age"]] = "adenoma", "elderly"
+    add(tmp_path, counts(14), samples, exposures="age")
+    assert loaded(tmp_path).samples.exposures["age"].tolist() == [*range(40, 52), 53]
+
+
+@pytest.mark.parametrize("percent", [False, True])
+def test_runs_of_whole_percentages_are_averaged_and_of_counts_added(tmp_path, percent):
+    table = counts(24)
+    table = (100 * table.div(table.sum(axis=1), axis=0)).round() if percent else table
+    samples = metadata(table.index).assign(tube=[f"T{n % 12}" for n in range(24)])
+    cohort = add(tmp_path, table, samples, sample="tube").cohort
+    merged = table.iloc[[0, 12]].agg("mean" if percent else "sum")
+    assert cohort.samples.abundance.loc["T0"].tolist() == merged.tolist()
+    assert cohort.samples.is_counts != percent
 
 
 def test_subcohorts_can_be_listed_in_the_manifest(tmp_path):
     lists = "subcohorts: {matched: [P00, P01, absent], unmatched: [P02, P03]}"
     assembly = assembled(with_manifest(tmp_path, counts(), metadata(counts().index), lists))
-    assert assembly.subcohorts == {"matched": ["P00", "P01"], "unmatched": ["P02", "P03"]}
+    listed = assembly.subcohorts.groupby("subcohort")["sample_id"].agg(list).to_dict()
+    assert listed == {"matched": ["P00", "P01"], "unmatched": ["P02", "P03"]}
 
 
 def test_a_file_that_cohorts_share_is_parsed_once_until_it_changes(tmp_path, monkeypatch):

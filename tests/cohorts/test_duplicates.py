@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from microbiome_assets.cohorts.cohort import Cohort
-from microbiome_assets.cohorts.duplicates import link_cohorts, near_duplicates
+from microbiome_assets.cohorts.duplicates import find_links, linked, near_duplicates
 from microbiome_assets.cohorts.samples import Samples
 
 
@@ -41,7 +41,7 @@ def test_groups_are_joined_across_cohorts_by_profile_and_never_by_name():
     tables = {"a": people(10, 100, 1), "b": people(10, 100, 2).iloc[:, ::-1]}
     tables["b"].iloc[7] = tables["a"].iloc[2, ::-1] * 100
     cohorts = [Cohort(name, Samples.of(t), pd.Series([0, 1] * 5)) for name, t in tables.items()]
-    (a, b), links = link_cohorts(cohorts)
+    (a, b), links = linked(cohorts), find_links(cohorts).cross_cohort_duplicates
     assert links.to_numpy().tolist() == [["a", "2", "b", "7"]]
     assert set(a.samples.groups) & set(b.samples.groups) == {a.samples.groups[2]}
     assert b.samples.groups[7] == a.samples.groups[2]

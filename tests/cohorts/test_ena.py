@@ -9,11 +9,10 @@ import pandas as pd
 import pytest
 
 from microbiome_assets.cohorts.adding import add_cohort
-from microbiome_assets.cohorts.loading import read_ena_runs
 from microbiome_assets.cohorts.manifest import read_manifest
 from microbiome_assets.cohorts.remote import ena, mgnify
 from microbiome_assets.cohorts.remote.sources import unfetched
-from microbiome_assets.errors import UnavailableError, UserError
+from microbiome_assets.errors import UserError
 from tests.cohorts.local_server import closed_url, serving
 from tests.cohorts.study_files import LABEL, add, counts, loaded, metadata, written
 
@@ -163,10 +162,6 @@ def test_the_run_table_is_optional_for_a_cohort_with_its_own_files(tmp_path, arc
     folder = tmp_path / "data/study/one"
     with (folder / "cohort.yaml").open("a") as manifest:
         manifest.write(f"ena: {STUDY}\n")
-    runs = read_ena_runs(folder, tmp_path / "online")["raw_ena_runs"]
-    assert runs["run_accession"].tolist() == RUNS["run_accession"].tolist()
     monkeypatch.setenv(ena.URL_VARIABLE, closed_url())
-    with pytest.raises(UnavailableError, match="cannot be reached"):
-        read_ena_runs(folder, tmp_path / "offline")
     assert unfetched(read_manifest(folder), tmp_path / "offline") == []
     assert len(loaded(tmp_path)) == 12

@@ -3,14 +3,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from microbiome_assets.cohorts.duplicates import link_cohorts, near_duplicates
+from microbiome_assets.cohorts.duplicates import find_links, near_duplicates
 from microbiome_assets.cohorts.examples.public import (
     EXAMPLES,
     PAPERS,
     add_example,
     example_manifest,
 )
-from microbiome_assets.cohorts.loading import assemble, read_raw_abundance, read_raw_metadata
+from microbiome_assets.cohorts.loading import read_cohort
 from microbiome_assets.cohorts.manifest import read_manifest, read_settings
 from microbiome_assets.cohorts.remote.sources import MIRROR_VARIABLE
 from microbiome_assets.cohorts.views import MARKERS
@@ -72,7 +72,7 @@ def test_every_cohort_has_its_published_size_and_only_true_twins_are_linked():
             assert np.abs(a - b).sum() / 2 < 0.3
     crc = [real_cohort(key) for key in EXAMPLES["crc"]]
     assert len({taxon for cohort in crc for taxon in cohort.samples.abundance}) == 923
-    assert link_cohorts(crc)[1].empty
+    assert find_links(crc).cross_cohort_duplicates.empty
 
 
 def test_spain_and_germany_share_variables_and_taxa():
@@ -90,9 +90,9 @@ def test_spain_and_germany_share_variables_and_taxa():
 def test_spain_has_the_authors_subcohorts(tmp_path, monkeypatch):
     monkeypatch.setenv(MIRROR_VARIABLE, str(shared_file("public-data")))
     folder = DATA / "pdac/spain"
-    tables = read_raw_abundance(folder, tmp_path) | read_raw_metadata(folder, tmp_path)
-    spain = assemble("spain", read_manifest(folder), read_settings(folder.parent), tables)
-    for ids in spain.subcohorts["matched"], spain.subcohorts["unmatched"]:
+    spain = read_cohort(folder, tmp_path)
+    assert set(spain.subcohorts["subcohort"]) == {"matched", "unmatched"}
+    for _, ids in spain.subcohorts.groupby("subcohort")["sample_id"]:
         assert spain.cohort.label[ids].tolist() == [0] * 25 + [1] * 25
     assert list(spain.covariables) == ["depth", "batch", "age"]
     assert all(found.passed for found in spain.findings)

@@ -18,7 +18,7 @@ def test_scalars_stay_text_and_short_forms_are_expanded(tmp_path):
     more = "metadata: [m.csv, {path: b.xlsx, sheet: 2}]\nexposures: [age, {column: 1.10}]"
     manifest = manifest_of(tmp_path, SMALLEST + more)
     assert (manifest.label.case, manifest.label.control) == (["yes"], ["010"])
-    assert manifest.local_paths() == ["a.tsv", "m.csv", "b.xlsx"]
+    assert [source.path for source in manifest.sources()] == ["a.tsv", "m.csv", "b.xlsx"]
     assert [recipe["name"] for recipe in manifest.recipes()] == ["age", "1.10"]
 
 
@@ -52,6 +52,6 @@ def test_a_mistake_is_named(tmp_path, text, message):
 
 
 def test_what_status_needs_imports_no_table_library():
-    imports = "from microbiome_assets.cohorts import examples, findings, manifest, sources"
+    imports = "import microbiome_assets.cli.main, microbiome_assets.pipeline.planning.plan"
     code = f"{imports}; import sys; print({{'numpy', 'httpx'}} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

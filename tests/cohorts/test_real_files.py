@@ -169,7 +169,7 @@ def test_a_run_table_keeps_subjects_together_and_lists_its_fourth_class(tmp_path
     added = add_cohort(
         tmp_path, "a.b", abundance=table, metadata=runs, subject="subjectid", **options
     )
-    reasons = added.excluded["reason"].value_counts()
+    reasons = added.tables().excluded_samples["reason"].value_counts()
     assert reasons["neither case nor control (Negative)"] == 12
     assert len(added.cohort) + reasons.sum() == 181
     assert added.cohort.samples.groups.nunique() < len(added.cohort)

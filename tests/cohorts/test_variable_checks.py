@@ -18,7 +18,7 @@ def cohort(name, exposures, markers=None):
     ("variables", "words"),
     [
         ([{"Age": [45, 50, 60]}], "'age' is spelled 'Age' in b"),
-        ([{}, {"age": [45, 50, 60]}], "'age' is a marker in b"),
+        ([{}, {"age": [45, 50, 60]}], "'age' is among the markers in b"),
         ([{"age": [500, 600, 700]}], "40 to 70 here and 500 to 700 in b"),
         ([{"smoker": [1, 2, 2]}], "0 to 1 here and 1 to 2 in b"),
         ([{"smoker": ["yes", "no", "former"]}], "'smoker' is a category in b"),

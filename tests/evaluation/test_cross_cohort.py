@@ -6,12 +6,13 @@ import pandas as pd
 import pytest
 
 from microbiome_assets.cohorts.cohort import pool
+from microbiome_assets.cohorts.duplicates import find_links
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.cohorts.simulation import simulate_cohort
 from microbiome_assets.cohorts.views import BOTH_VIEWS, EXPOSOME, MICROBIOME
 from microbiome_assets.errors import UserError
 from microbiome_assets.evaluation import cross_cohort as module
-from microbiome_assets.evaluation.cross_cohort import cross_cohort, train_pooled
+from microbiome_assets.evaluation.cross_cohort import Earlier, cross_cohort, train_pooled
 from microbiome_assets.evaluation.metrics import auroc
 from microbiome_assets.evaluation.predictions import fit_models
 from microbiome_assets.evaluation.validation import make_models
@@ -87,24 +88,26 @@ def test_each_cell_is_the_frozen_model_on_that_cohort_alone(pooled_fits):
 
 
 def test_a_left_out_cohorts_labels_change_none_of_its_predictions():
-    cohorts = [plain(number) for number in range(3)]
+    cohorts = [simulated(number) for number in range(3)]
     flipped = [replace(cohorts[0], label=1 - cohorts[0].label), *cohorts[1:]]
     tables, changed = (cross_cohort(c, lambda name: {}, SETTINGS) for c in (cohorts, flipped))
     before, after = (t["held_out_predictions"].set_index("test") for t in (tables, changed))
     assert set(before.model) == {"ensemble", "random_forest"}
+    assert set(before.inputs) == set(cohorts[0].samples.available_inputs) > {BOTH_VIEWS}
     assert before.probability["c00"].tolist() == after.probability["c00"].tolist()
     assert before.probability["c01"].tolist() != after.probability["c01"].tolist()
-    each = aurocs(tables["cross_cohort_metrics"], "model").value.groupby("model").mean()
-    mean = aurocs(tables["held_out_metrics"], "model")
+    each = aurocs(tables["cross_cohort_metrics"], "model", "inputs").value
+    each = each.groupby(["model", "inputs"]).mean()
+    mean = aurocs(tables["held_out_metrics"], "model", "inputs")
     assert mean.value.to_dict() == pytest.approx(each.to_dict())
-    assert (mean.low > 0.5).all()
+    assert (mean.low[:, MICROBIOME] > 0.5).all()
     assert (mean.cohorts == 3).all()
 
 
 def test_a_duplicate_is_never_on_both_sides(pooled_fits):
     borrower = pool([plain(1), plain(0)[np.arange(6)]], "c01")
     tables = run([plain(0), borrower, plain(2)])
-    assert len(tables["cross_cohort_duplicates"]) == 6
+    assert len(find_links([plain(0), borrower]).cross_cohort_duplicates) == 6
     assert [len(samples) for samples in pooled_fits] == [80, 74, 86]
     new = borrower[np.arange(40)]
     (model,) = forests(plain(0)).values()
@@ -113,10 +116,33 @@ def test_a_duplicate_is_never_on_both_sides(pooled_fits):
     ] == pytest.approx(auroc(new.label, model.predict_proba(new.samples)[:, 1]))
 
 
+def test_only_the_cells_of_a_new_or_changed_cohort_are_scored_again(pooled_fits, monkeypatch):
+    def matrix(cohorts, earlier=None, **changed_models):
+        prints = {cohort.name: "" for cohort in cohorts} | changed_models
+        models = {cohort.name: forests(cohort) for cohort in cohorts}
+        scored.clear()
+        return cross_cohort(cohorts, models.get, SETTINGS, earlier=Earlier(earlier, prints))
+
+    def cells(train, transfers):
+        scored.update((train, t.target.name) for t in transfers if train != "others")
+        return real_cells(train, transfers)
+
+    scored, real_cells = set(), module._cells
+    monkeypatch.setattr(module, "_cells", cells)
+    cohorts = [plain(number) for number in range(4)]
+    grown = matrix(cohorts, matrix(cohorts[1:]))
+    assert len(scored) == 6
+    assert all("c00" in pair for pair in scored)
+    pd.testing.assert_frame_equal(grown.cross_cohort_metrics, matrix(cohorts).cross_cohort_metrics)
+    matrix(cohorts, grown, c01="refitted")
+    assert scored == {("c01", "c00"), ("c01", "c02"), ("c01", "c03")}
+    matrix([*cohorts[:3], replace(cohorts[3], label=1 - cohorts[3].label)], grown)
+    assert len(scored) == 6
+
+
 def test_a_copy_of_a_cohort_gives_no_score():
     tables = run([plain(0), replace(plain(0), name="copy")])
     assert tables["cross_cohort_metrics"].empty
-    assert len(tables["cross_cohort_duplicates"]) == 40
 
 
 @pytest.mark.parametrize("others", [1, 2])
@@ -175,10 +201,12 @@ def test_many_cohorts_are_left_out_several_at_a_time(pooled_fits):
 def test_the_pooled_model_has_the_shared_inputs_and_ignores_the_cohorts_order():
     cohorts = [with_variables(simulated(0), {"age": np.arange(40.0)}), plain(1)]
     one, other = train_pooled(cohorts, SETTINGS), train_pooled(cohorts[::-1], SETTINGS)
-    assert list(one) == [MICROBIOME]
+    assert list(one) == [("ensemble", MICROBIOME)]
     new = plain(2)
-    probability = one[MICROBIOME].predict_proba(new.samples)
-    np.testing.assert_array_equal(probability, other[MICROBIOME].predict_proba(new.samples))
+    probability = one["ensemble", MICROBIOME].predict_proba(new.samples)
+    np.testing.assert_array_equal(
+        probability, other["ensemble", MICROBIOME].predict_proba(new.samples)
+    )
     assert auroc(new.label, probability[:, 1]) > 0.7
 
 

@@ -12,6 +12,9 @@ from microbiome_assets.models.versions import METRICS, PIN, RECORD, ModelVersion
 class TinyPredictor:
     main_inputs = "microbiome"
 
+    def __init__(self, weight=1):
+        self.weight = weight
+
     def save(self, folder):
         save_model([1], folder)
 
@@ -21,7 +24,7 @@ def history(tmp_path):
     return ModelVersions(tmp_path / "models")
 
 
-def publish(history, aurocs, edited="", settings="same", half_width=0.1, predictor=None):
+def publish(history, aurocs, edited="", half_width=0.1, predictor=None):
     table = pd.DataFrame({"test": list(aurocs), "value": list(aurocs.values())})
     table = table.assign(model="ensemble", inputs="microbiome", metric="auroc")
     table = table.assign(low=table["value"] - half_width, high=table["value"] + half_width)
@@ -31,12 +34,12 @@ def publish(history, aurocs, edited="", settings="same", half_width=0.1, predict
         table = pd.concat([table.assign(train="others"), table.assign(train="a", value=0.1)])
     table = pd.concat([table, table.assign(model="random_forest", value=0.2)])
     cohorts = {name: "new" if name == edited else "old" for name in aurocs}
-    return history.publish(predictor or TinyPredictor(), cohorts, settings, table)
+    return history.publish(predictor or TinyPredictor(), cohorts, table)
 
 
 def test_a_version_records_what_it_was_made_from(history):
     assert history.current() is None
-    assert history.table().empty
+    assert history.table().model_versions.empty
     version = publish(history, {"a": 0.8, "b": 0.9})
     assert version == history.current()
     assert (version.number, version.cohorts) == (1, {"a": "old", "b": "old"})
@@ -66,7 +69,7 @@ def test_promotion_and_its_reason(history, new, edited, promoted, reason):
     assert version.promoted == promoted
     assert reason in version.reason
     assert history.current().number == (2 if promoted else 1)
-    assert list(history.table()["current"]) == [not promoted, promoted]
+    assert list(history.table().model_versions["current"]) == [not promoted, promoted]
 
 
 def test_a_small_fall_that_many_cohorts_agree_on_is_held_back(history):
@@ -86,13 +89,14 @@ def test_a_held_back_version_is_not_the_next_ones_rival(history):
     assert not publish(history, {"a": 0.6, "b": 0.6, "c": 0.6, "d": 0.6}).promoted
 
 
-def test_equal_fingerprints_add_nothing_but_a_revert_does(history):
+def test_the_same_model_adds_nothing_but_a_revert_does(history):
     first = publish(history, {"a": 0.8})
     files = {path: path.read_bytes() for path in first.folder.iterdir()}
-    assert publish(history, {"a": 0.7}) == first
+    assert publish(history, {"a": 0.8}) == first
     assert publish(history, {"a": 0.8}, edited="a").number == 2
     assert publish(history, {"a": 0.8}).number == 3
-    assert publish(history, {"a": 0.8}, settings="other").number == 4
+    assert publish(history, {"a": 0.8}, predictor=TinyPredictor(2)).number == 4
+    assert publish(history, {"a": 0.7}, predictor=TinyPredictor(2)).number == 5
     assert files == {path: path.read_bytes() for path in first.folder.iterdir()}
 
 
@@ -107,7 +111,7 @@ def test_a_pin_outlasts_retraining(history):
     history.pin(1)
     publish(history, {"a": 0.9}, edited="a")
     assert history.current().number == 1
-    assert list(history.table()["pinned"]) == [True, False]
+    assert list(history.table().model_versions["pinned"]) == [True, False]
     with pytest.raises(UserError, match=r"no version 7.*1, 2"):
         history.pin(7)
     history.unpin()

@@ -6,9 +6,8 @@ import pandas as pd
 import yaml
 
 from microbiome_assets.atomic import write_text
-from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.simulation import Simulation, simulate_cohort
-from microbiome_assets.cohorts.views import MARKERS
+from microbiome_assets.cohorts.views import VARIABLE_KINDS
 
 DATASET = "demo"
 COHORTS = ("north", "south")
@@ -41,13 +40,13 @@ def write_demo(data_folder: Path) -> None:
         write_simulation(demo_simulation(name), folder / name)
     new = demo_simulation(NEW_SAMPLES).cohort.samples
     _write_table(new.abundance.T, "taxon", folder / "new_abundance.tsv")
-    _write_table(_variables(new), "sample_id", folder / "new_metadata.tsv")
+    _write_table(new.variables, "sample_id", folder / "new_metadata.tsv")
 
 
 def write_simulation(simulation: Simulation, folder: Path) -> None:
     """Write a simulated cohort as the files and manifest of ``data/<dataset>/<cohort>``."""
     samples = simulation.cohort.samples
-    metadata = _variables(samples)
+    metadata = samples.variables
     metadata.insert(0, "status", simulation.cohort.label.map({1: "case", 0: "control"}))
     _write_table(samples.abundance.T, "taxon", folder / "abundance.tsv")
     _write_table(samples.lineages.to_frame("Taxon"), "Feature ID", folder / "taxonomy.tsv")
@@ -59,8 +58,7 @@ def write_simulation(simulation: Simulation, folder: Path) -> None:
         "taxonomy": "taxonomy.tsv",
         "metadata": "metadata.tsv",
         "label": {"column": "status", "case": ["case"], "control": ["control"]},
-        "exposures": list(samples.exposures),
-        "markers": list(samples.table(MARKERS)),
+        **{kind.key: list(samples.table(view)) for view, kind in VARIABLE_KINDS.items()},
     }
     truth = [
         f"# Planted mediator: {simulation.mediator or 'none'}\n",
@@ -69,10 +67,6 @@ def write_simulation(simulation: Simulation, folder: Path) -> None:
     ]
     text = yaml.safe_dump(manifest, sort_keys=False, default_flow_style=None, width=100)
     write_text(folder / "cohort.yaml", "".join([_NOTICE, *truth, text]))
-
-
-def _variables(samples: Samples) -> pd.DataFrame:
-    return pd.concat([samples.exposures, samples.table(MARKERS)], axis=1)
 
 
 def _write_table(table: pd.DataFrame, corner: str, path: Path) -> None:

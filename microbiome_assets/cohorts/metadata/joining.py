@@ -38,6 +38,7 @@ def join_samples(
     row_filter: dict[str, list[str]],
     sample_column: str | None,
     must_agree: list[str],
+    are_counts: bool,
 ) -> Joined:
     """Join by whichever metadata column holds the profiles' ids.
 
@@ -68,7 +69,6 @@ def join_samples(
     if samples.is_unique:
         table = table.set_axis(samples)
     else:
-        are_counts = not (table.to_numpy() % 1).any()
         table = sum_columns(table.T, list(samples)).T
         table = table if are_counts else table.div(samples.value_counts()[table.index], axis=0)
         notes.append(f"{len(samples):,} runs are merged into {len(table):,} samples.")

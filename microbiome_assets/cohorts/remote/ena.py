@@ -9,6 +9,7 @@ import pandas as pd
 from microbiome_assets.atomic import staged, write_text
 from microbiome_assets.cohorts.formats.reading import Document
 from microbiome_assets.cohorts.formats.sample_tables import parse_xml
+from microbiome_assets.cohorts.manifest import Manifest
 from microbiome_assets.cohorts.remote.sources import ENA_RUNS, ENA_SAMPLES, study_folder
 from microbiome_assets.errors import UnavailableError, UserError
 
@@ -21,6 +22,8 @@ RUN_FIELDS = (
     *("host_sex", "disease", "host_status", "host_phenotype", "host_body_site"),
 )
 SAMPLES_PER_REQUEST = 100
+# The XML may know a sample by either of its accessions.
+_SAMPLE_KEYS = ["sample_accession", "secondary_sample_accession"]
 
 
 def _url(path: str) -> str:
@@ -54,20 +57,29 @@ def _fetch_runs(accession: str) -> pd.DataFrame:
     return runs.reindex(columns=list(RUN_FIELDS)).fillna("").sort_values("run_accession")
 
 
-def sample_table(accession: str, cache: Path) -> pd.DataFrame:
-    """The run table with the attributes of each run's sample, without the empty columns."""
-    runs = run_table(accession, cache)
+def sample_attributes(accession: str, cache: Path, runs: pd.DataFrame) -> pd.DataFrame:
+    """One row for each of the runs' samples that ENA knows, as text."""
     path = study_folder(accession, cache) / ENA_SAMPLES
     if not path.exists():
         samples = _fetch_samples(sorted(set(runs["sample_accession"]) - {""}))
         with staged(path) as scratch:
             scratch.write_bytes(tostring(samples))
-    runs = runs.loc[:, (runs != "").any()]
     if b"<SAMPLE " not in path.read_bytes():
-        return runs
-    attributes = Document.open(path).metadata()
-    # The XML may know a sample by either of its accessions.
-    keys = ["sample_accession", "secondary_sample_accession"]
+        return pd.DataFrame(columns=_SAMPLE_KEYS, dtype=str)
+    return Document.open(path).metadata().reset_index(drop=True)
+
+
+def study_metadata(manifest: Manifest, cache: Path) -> pd.DataFrame | None:
+    """The `sample_table` of a cohort that uses ENA's metadata."""
+    if not manifest.uses_ena_metadata:
+        return None
+    runs = run_table(str(manifest.ena), cache)
+    return sample_table(runs, sample_attributes(str(manifest.ena), cache, runs))
+
+
+def sample_table(runs: pd.DataFrame, attributes: pd.DataFrame) -> pd.DataFrame:
+    """The run table with the attributes of each run's sample, without the empty columns."""
+    runs, keys = runs.loc[:, (runs != "").any()], _SAMPLE_KEYS
     row_of = {id: row for key in keys for row, id in attributes[key].items() if id}
     rows = runs["sample_accession"].map(row_of)
     if keys[1] in runs:

@@ -1,6 +1,7 @@
 """Where a manifest's files are: in its folder, in the mirror, or in the download cache."""
 
 import os
+from dataclasses import dataclass
 from pathlib import Path
 
 from microbiome_assets.atomic import staged
@@ -12,6 +13,17 @@ MIRROR_VARIABLE = "MICROBIOME_ASSETS_MIRROR"
 ENA_RUNS = "runs.tsv"
 ENA_SAMPLES = "samples.xml"
 MGNIFY_TABLE = "mgnify_study_summary.tsv"
+
+
+@dataclass(frozen=True)
+class Files:
+    """Where one cohort's own files are, and where its downloads are kept."""
+
+    folder: Path
+    cache: Path
+
+    def locate(self, source: Source) -> Path:
+        return locate(source, self.folder, self.cache)
 
 
 def unfetched(manifest: Manifest, cache: Path) -> list[str]:
