@@ -8,6 +8,9 @@ from typing import TYPE_CHECKING, Any, Self, overload
 if TYPE_CHECKING:
     import pandas as pd
 
+# The tables of any results together, by name, as charts and reports take them.
+AnyTables = Mapping[str, "pd.DataFrame"]
+
 
 class Table:
     """Declares one table of a result, by the types of the columns that it always has.
@@ -28,6 +31,13 @@ class Table:
     def __get__(self, result: Tables, owner: type) -> pd.DataFrame: ...
     def __get__(self, result: Tables | None, owner: type) -> Any:
         return self if result is None else result[self.name]
+
+    def is_in(self, tables: AnyTables) -> bool:
+        return self.name in tables
+
+    def or_empty(self, tables: AnyTables) -> pd.DataFrame:
+        """This table, which has no rows if it is not among these."""
+        return tables[self.name] if self.is_in(tables) else self.conformed([])
 
     def conformed(self, content: Any) -> pd.DataFrame:
         """A data frame, a dict of columns or a list of rows, in this table's columns and types."""
@@ -60,10 +70,11 @@ class Tables(dict[str, "pd.DataFrame"]):
 
     @classmethod
     def declared(cls) -> dict[str, Table]:
-        return {name: table for name, table in vars(cls).items() if isinstance(table, Table)}
+        members = {name: item for base in cls.mro()[::-1] for name, item in vars(base).items()}
+        return {name: item for name, item in members.items() if isinstance(item, Table)}
 
     @classmethod
-    def of(cls, tables: Mapping[str, pd.DataFrame]) -> Self:
+    def of(cls, tables: AnyTables) -> Self:
         """This result, from a mapping that may hold the tables of other results too."""
         result = cls.__new__(cls)
         result.update({name: tables[name] for name in cls.declared() if name in tables})
