@@ -8,14 +8,23 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from microbiome_assets.cohorts.settings import Settings
-from microbiome_assets.cohorts.views import ALL_VIEWS, BOTH_VIEWS, CLINICAL, EXPOSOME, MICROBIOME
+from microbiome_assets.cohorts.views import (
+    ALL_VIEWS,
+    BOTH_VIEWS,
+    CLINICAL,
+    EXPOSOME,
+    MICROBIOME,
+    VARIABLE_KINDS,
+    Scale,
+    views_of,
+)
+from microbiome_assets.evaluation.results import Validation
 from microbiome_assets.reports import wording
-from microbiome_assets.reports.chart import Tables
 from microbiome_assets.reports.page import Answer, Point, Tile
 from microbiome_assets.reports.scores import (
-    SET_A_THRESHOLD,
     first,
     headline,
+    sets_threshold,
     unused_variables,
     where,
 )
@@ -29,19 +38,24 @@ _TESTED = 10_000
 
 
 def answer(
-    tables: Tables, settings: Settings, setting: str, evidence: str, caveats: Sequence[Point] = ()
+    scores: Validation,
+    settings: Settings,
+    setting: str,
+    evidence: str,
+    caveats: Sequence[Point] = (),
 ) -> Answer:
-    """The opening of a report, from tables like those of `validation_metrics`.
+    """The opening of a report.
 
     Args:
         setting: Where the scores hold, as the end of the headline.
         evidence: What the interval rests on.
         caveats: Points of the caller's own, to end with.
     """
-    main = headline(tables["validation_metrics"])
-    metrics = where(tables["validation_metrics"], model=main["model"])
-    gains = where(tables["added_value"], model=main["model"], metric="auroc")
-    areas = {name: first(metrics, inputs=name, metric="auroc") for name in wording.INPUTS}
+    main = headline(scores.validation_metrics)
+    metrics = where(scores.validation_metrics, model=main["model"])
+    gains = where(scores.added_value, model=main["model"], metric="auroc")
+    named = MICROBIOME, EXPOSOME, ALL_VIEWS, main["inputs"]
+    areas = {name: first(metrics, inputs=name, metric="auroc") for name in named}
     area = areas[main["inputs"]]
     if area is None:
         return Answer("No model could be scored on held-out samples.", False, (), caveats)
@@ -50,7 +64,7 @@ def answer(
     gain = first(gains, inputs=BOTH_VIEWS, reference_inputs=EXPOSOME)
 
     tiles = [
-        _tile(wording.INPUTS[name] + " alone" * ("+" not in name), score)
+        _tile(wording.inputs_name(name) + " alone" * (len(views_of(name)) == 1), score)
         for name in dict.fromkeys([main["inputs"], MICROBIOME, EXPOSOME])
         if (score := areas[name]) is not None
     ]
@@ -60,10 +74,10 @@ def answer(
         Point("How well.", _how_well(area, *rates, settings)),
         Point("How sure.", f"The 95% interval is {wording.span(area)}. {evidence}"),
         Point("What the microbiome adds.", _what_it_adds(gain, area, areas[EXPOSOME])),
-        *_with_markers(tables, areas[ALL_VIEWS], gains),
+        *_with_tests(scores, areas[ALL_VIEWS], gains),
         *(_in_practice(*rates, settings.disease_prevalence) if has_signal(area) else ()),
-        *_kept_out(tables),
-        *_carrying_variable(tables, areas[EXPOSOME]),
+        *_kept_out(scores),
+        *_carrying_variable(scores, areas[EXPOSOME]),
         *caveats,
     ]
     verdict = _headline(areas, main["inputs"], setting, gain)
@@ -125,7 +139,7 @@ def _how_well(
         text += " Chance could explain that, so the model should not be used."
         if area["high"] >= 0.7:
             text += " A real signal is not ruled out: it would take more samples to tell."
-    elif found is not None and cleared is not None and area["model"] in SET_A_THRESHOLD:
+    elif found is not None and cleared is not None and sets_threshold(area["model"]):
         text += (
             f" With its threshold set on training data for {percent(settings.specificity)} "
             f"specificity, it finds {percent(found['value'])} of the cases and clears "
@@ -158,14 +172,15 @@ def _reading(gain: pd.Series, area: pd.Series) -> str:
     return "so no gain is shown: the interval includes zero"
 
 
-def _with_markers(tables: Tables, area: pd.Series | None, gains: pd.DataFrame) -> Iterator[Point]:
+def _with_tests(scores: Validation, area: pd.Series | None, gains: pd.DataFrame) -> Iterator[Point]:
     if area is None:
         return
-    if "single_variables" in tables and _single(tables, "marker").empty:
+    tests = _single(scores, "tests")
+    if len(scores.single_variables) and tests.empty:
         yield Point("With markers.", "No clinical test (marker) could be used: see the checks.")
         return
     text = f"With the clinical tests (markers) as well, the AUROC is {estimate(area)}."
-    for best in _single(tables, "marker").head(1).itertuples():
+    for best in tests.head(1).itertuples():
         text += f" {best.variable} alone gives {best.auroc:.2f} where it was measured."
     gain = first(gains, inputs=ALL_VIEWS, reference_inputs=CLINICAL)
     if gain is not None:
@@ -197,8 +212,8 @@ def _in_practice(
     yield Point("In practice.", text)
 
 
-def _carrying_variable(tables: Tables, clinical: pd.Series | None) -> Iterator[Point]:
-    exposures = _single(tables, "exposure")
+def _carrying_variable(scores: Validation, clinical: pd.Series | None) -> Iterator[Point]:
+    exposures = _single(scores, "variables")
     if clinical is None or not has_signal(clinical) or len(exposures) < 2:
         return
     best = exposures.iloc[0]
@@ -213,17 +228,17 @@ def _carrying_variable(tables: Tables, clinical: pd.Series | None) -> Iterator[P
         yield Point("One variable carries the clinical score.", text, warning=True)
 
 
-def _kept_out(tables: Tables) -> Iterator[Point]:
-    if "left_out" in tables and (unused := unused_variables(tables)):
+def _kept_out(scores: Validation) -> Iterator[Point]:
+    if unused := unused_variables(scores):
         text = f"The models did not use {wording.listed(unused)}. The checks say why."
         yield Point("Kept out.", text)
 
 
-def _single(tables: Tables, kind: str) -> pd.DataFrame:
-    """The variables of a kind, best first, without those that were kept from the models."""
-    if "single_variables" not in tables:
-        return pd.DataFrame(columns=["variable", "auroc"])
-    table = where(tables["single_variables"], kind=kind).dropna(subset="auroc")
-    return table[~table["variable"].isin(unused_variables(tables))].sort_values(
+def _single(scores: Validation, scale: Scale) -> pd.DataFrame:
+    """The variables on a scale, best first, without those that were kept from the models."""
+    roles = [kind.role for kind in VARIABLE_KINDS.values() if kind.scale == scale]
+    table = scores.single_variables.dropna(subset="auroc")
+    table = table[table["kind"].isin(roles)]
+    return table[~table["variable"].isin(unused_variables(scores))].sort_values(
         "auroc", ascending=False
     )

@@ -22,7 +22,7 @@ from microbiome_assets.cohorts.views import ALL_VIEWS, BOTH_VIEWS, EXPOSOME, MIC
 INK, MUTED, GREY, FAINT = "#1c2733", "#5b6773", "#a9b2bb", "#f1f3f5"
 BLUE, RED, GREEN, ORANGE, PURPLE = "#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7"
 # Colour, marker and line style, so that no figure rests on colour alone.
-INPUT_LOOKS = {
+_INPUT_LOOKS = {
     MICROBIOME: (GREEN, "s", "--"),
     EXPOSOME: (ORANGE, "^", ":"),
     BOTH_VIEWS: (BLUE, "o", "-"),
@@ -128,6 +128,11 @@ def tint(colour: str, strength: float = 0.18) -> str:
 def sign_colour(effects: Any) -> np.ndarray:
     """The cases' colour for an effect above zero, and the controls' for one below."""
     return np.where(np.asarray(effects) < 0, BLUE, RED)
+
+
+def inputs_look(inputs: str) -> tuple[str, str, str]:
+    """The colour, mark and line style of a model's inputs."""
+    return _INPUT_LOOKS.get(inputs, (MUTED, "v", "-"))
 
 
 def dot(colour: str, marker: str = "o", filled: bool = True) -> Look:

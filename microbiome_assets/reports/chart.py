@@ -4,14 +4,13 @@ import io
 import re
 import threading
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import matplotlib.style
-import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 
@@ -19,8 +18,8 @@ from microbiome_assets.atomic import staged, write_text
 from microbiome_assets.errors import UserError
 from microbiome_assets.reports.canvas import INK, STYLE, notice, shorten
 from microbiome_assets.reports.export import to_csv
+from microbiome_assets.tables import AnyTables
 
-Tables = Mapping[str, pd.DataFrame]
 PAGE_ROWS = 5000
 
 _UNDATED: dict[str, dict[str, Any]] = {
@@ -44,7 +43,7 @@ class Chart:
     name: str
     title: str
     caption: str
-    numbers: Tables
+    numbers: AnyTables
     draw: Callable[[], Figure] | None
     page_rows: int = PAGE_ROWS
 

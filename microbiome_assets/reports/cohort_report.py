@@ -1,16 +1,25 @@
 """The report on one cohort."""
 
 from collections.abc import Mapping
-from functools import partial
 from typing import Any
 
 import pandas as pd
 
+from microbiome_assets.cohorts.results import CheckedCohort
 from microbiome_assets.cohorts.settings import Settings
-from microbiome_assets.cohorts.views import MICROBIOME
+from microbiome_assets.cohorts.views import MICROBIOME, VARIABLE_KINDS
+from microbiome_assets.evaluation.results import (
+    Biomarkers,
+    Confounding,
+    ExposurePredictability,
+    GraphSensitivity,
+    LeakageAudit,
+    MethodComparison,
+    SelectedCovariates,
+    Validation,
+)
 from microbiome_assets.reports import listings, wording
 from microbiome_assets.reports.answers import answer, has_signal
-from microbiome_assets.reports.chart import Tables
 from microbiome_assets.reports.charts import (
     biomarkers,
     community,
@@ -23,10 +32,18 @@ from microbiome_assets.reports.methods import cohort_methods, cross_validation_e
 from microbiome_assets.reports.page import Block, Listing, Point, Section, render
 from microbiome_assets.reports.scores import class_sizes, first, fold_count, headline
 from microbiome_assets.reports.sections import charts_of, methods_section, performance_blocks
+from microbiome_assets.stats.results import (
+    Cooccurrence,
+    DifferentialAbundance,
+    Diversity,
+    ExposureNetwork,
+    Mediation,
+)
+from microbiome_assets.tables import AnyTables
 
 
 def cohort_report(
-    key: str, tables: Tables, settings: Settings, about: Mapping[str, Any] | None = None
+    key: str, tables: AnyTables, settings: Settings, about: Mapping[str, Any] | None = None
 ) -> str:
     """One self-contained HTML page, which opens with the answer.
 
@@ -41,50 +58,43 @@ def cohort_report(
     >>> "No signal" in cohort_report("demo.null", tables, settings, {"simulated": True})
     True
     """
-    about = about or {}
-    caveats = listings.warning_points(tables["findings"]) if "findings" in tables else []
-    opening = answer(tables, settings, "in this cohort", cross_validation_evidence(tables), caveats)
+    about, scores = about or {}, Validation.of(tables)
+    caveats = listings.warning_points(CheckedCohort.findings.or_empty(tables))
+    opening = answer(scores, settings, "in this cohort", cross_validation_evidence(scores), caveats)
     sections = [
-        Section("Checks", _checks(tables)),
-        Section("Performance", [*performance_blocks(tables, settings), *_variables(tables)]),
-        Section("Biomarkers", _biomarkers(tables)),
-        Section(
-            "Differential abundance",
-            charts_of(
-                tables, "differential_abundance", community.volcano_chart, community.top_taxa_chart
-            ),
-        ),
-        Section(
-            "Diversity",
-            charts_of(tables, "diversity", community.pcoa_chart, community.shannon_chart),
-        ),
+        Section("Checks", _checks(tables, scores)),
+        Section("Performance", [*performance_blocks(scores, settings), *_variables(scores)]),
+        Section("Biomarkers", _biomarkers(tables, scores)),
+        Section("Differential abundance", _differences(tables)),
+        Section("Diversity", _diversity(tables)),
         Section("Mediation", _mediation(tables)),
         Section("Networks", _networks(tables)),
         *_deep_sections(tables),
         methods_section(cohort_methods(tables, settings), about),
     ]
-    return render("Cohort", key, _facts(tables), opening, sections, about)
+    return render("Cohort", key, _facts(tables, scores), opening, sections, about)
 
 
-def _facts(tables: Tables) -> list[str]:
-    cases, controls = class_sizes(tables.get("checked_cohort", tables["predictions"]))
+def _facts(tables: AnyTables, scores: Validation) -> list[str]:
+    samples = CheckedCohort.checked_cohort.or_empty(tables)
+    cases, controls = class_sizes(samples if len(samples) else scores.predictions)
     facts = [wording.counted(cases, "case"), wording.counted(controls, "control")]
-    if "differential_abundance" in tables:
-        facts.append(wording.counted(len(tables["differential_abundance"]), "taxon", "taxa"))
-    kinds = tables["single_variables"]["kind"]
-    for kind, noun in (("exposure", "clinical variable"), ("marker", "marker")):
-        if count := (kinds == kind).sum():
-            facts.append(wording.counted(count, noun))
+    if DifferentialAbundance.differential_abundance.is_in(tables):
+        taxa = DifferentialAbundance.of(tables).differential_abundance
+        facts.append(wording.counted(len(taxa), "taxon", "taxa"))
+    for view, kind in VARIABLE_KINDS.items():
+        if count := (scores.single_variables["kind"] == kind.role).sum():
+            facts.append(wording.counted(count, wording.variable_noun(view)))
     return facts
 
 
-def _checks(tables: Tables) -> list[Block]:
+def _checks(tables: AnyTables, scores: Validation) -> list[Block]:
     blocks: list[Block] = []
-    if "findings" in tables:
-        blocks += listings.check_listings(tables["findings"])
-    excluded, variables = tables.get("excluded_samples"), tables["left_out"]
+    if CheckedCohort.findings.is_in(tables):
+        blocks += listings.check_listings(CheckedCohort.of(tables).findings)
+    excluded, variables = CheckedCohort.excluded_samples.or_empty(tables), scores.left_out
     nothing = []
-    if excluded is not None and len(excluded):
+    if len(excluded):
         by_reason = excluded.groupby("reason", sort=False)["sample_id"]
         shown = pd.DataFrame(
             [(why, f"{len(ids):,}", wording.listed(ids, 6)) for why, ids in by_reason],
@@ -92,10 +102,10 @@ def _checks(tables: Tables) -> list[Block]:
         )
         title = f"{wording.counted(len(excluded), 'sample')} left out"
         blocks.append(Listing("excluded_samples", title, shown, excluded, folded=len(shown) > 20))
-    elif excluded is not None:
+    elif CheckedCohort.excluded_samples.is_in(tables):
         nothing.append("No sample was left out.")
     if len(variables):
-        folds = fold_count(tables["predictions"])
+        folds = fold_count(scores.predictions)
         shown = pd.DataFrame(
             {
                 "Variable": variables["variable"],
@@ -106,20 +116,22 @@ def _checks(tables: Tables) -> list[Block]:
         title = f"{wording.counted(len(variables), 'variable')} kept out of the models"
         note = "Each fold decides on its own training samples, and the counts are one fold's."
         blocks.append(Listing("left_out", title, shown, variables, note, folded=len(shown) > 20))
-    elif len(tables["single_variables"]):
+    elif len(scores.single_variables):
         nothing.append("No variable was kept out of the models.")
     return blocks + [" ".join(nothing)] * bool(nothing)
 
 
-def _variables(tables: Tables) -> list[Block]:
-    return [performance.single_variables_chart(tables)] if len(tables["single_variables"]) else []
+def _variables(scores: Validation) -> list[Block]:
+    return [performance.single_variables_chart(scores)] if len(scores.single_variables) else []
 
 
-def _biomarkers(tables: Tables) -> list[Block]:
-    charts = charts_of(tables, "biomarkers", biomarkers.biomarkers_chart, biomarkers.heat_map_chart)
+def _biomarkers(tables: AnyTables, scores: Validation) -> list[Block]:
+    charts = charts_of(
+        tables, Biomarkers.biomarkers, biomarkers.biomarkers_chart, biomarkers.heat_map_chart
+    )
     if not charts:
         return []
-    metrics = tables["validation_metrics"]
+    metrics = scores.validation_metrics
     model = headline(metrics)["model"]
     if not has_signal(first(metrics, model=model, inputs=MICROBIOME, metric="auroc")):
         text = (
@@ -134,12 +146,20 @@ def _biomarkers(tables: Tables) -> list[Block]:
     ]
 
 
-def _mediation(tables: Tables) -> list[Block]:
-    charts = [
-        *charts_of(tables, "mediation_results", exposures.mediation_chart),
-        *charts_of(tables, "selected_covariates", exposures.selected_covariates_chart),
-    ]
-    tested = any(len(tables.get(name, ())) for name in ("mediation_results", "selected_covariates"))
+def _differences(tables: AnyTables) -> list[Block]:
+    taxa = DifferentialAbundance.differential_abundance
+    return charts_of(tables, taxa, community.volcano_chart, community.top_taxa_chart)
+
+
+def _diversity(tables: AnyTables) -> list[Block]:
+    return charts_of(tables, Diversity.diversity, community.pcoa_chart, community.shannon_chart)
+
+
+def _mediation(tables: AnyTables) -> list[Block]:
+    links, covariates = Mediation.mediation_results, SelectedCovariates.selected_covariates
+    charts = charts_of(tables, links, exposures.mediation_chart)
+    charts += charts_of(tables, covariates, exposures.selected_covariates_chart)
+    tested = any(len(table.or_empty(tables)) for table in (links, covariates))
     caveat = Point(
         "These data cannot prove a direction.",
         "In a case-control study, a link from an exposure (a clinical variable) through a taxon "
@@ -150,20 +170,29 @@ def _mediation(tables: Tables) -> list[Block]:
     return [caveat, *charts] if tested else charts
 
 
-def _networks(tables: Tables) -> list[Block]:
-    blocks = charts_of(tables, "exposure_network", exposures.exposure_network_chart)
-    blocks += charts_of(tables, "module_status", modules.module_status_chart)
-    if len(tables.get("module_status", ())):
+def _networks(tables: AnyTables) -> list[Block]:
+    blocks = charts_of(tables, ExposureNetwork.exposure_network, exposures.exposure_network_chart)
+    blocks += charts_of(tables, Cooccurrence.module_status, modules.module_status_chart)
+    if len(Cooccurrence.module_status.or_empty(tables)):
         blocks += [modules.module_chart(tables), modules.soft_threshold_chart(tables)]
     return blocks
 
 
-def _deep_sections(tables: Tables) -> list[Section]:
-    compared = partial(comparisons.models_chart, name="method_comparison")
-    methods = charts_of(tables, "method_comparison", compared, comparisons.paired_differences_chart)
+def _deep_sections(tables: AnyTables) -> list[Section]:
+    compared = comparisons.methods_chart, comparisons.paired_differences_chart
+    methods = charts_of(tables, MethodComparison.method_comparison, *compared)
     if methods:
-        methods.append(listings.comparison_listing(tables))
-    audit = charts_of(tables, "leakage_audit", comparisons.leakage_chart)
+        methods.append(listings.comparison_listing(MethodComparison.of(tables)))
+    methods += charts_of(
+        tables, GraphSensitivity.graph_sensitivity, comparisons.graph_sensitivity_chart
+    )
+    confounders = charts_of(tables, Confounding.confounding, community.confounding_chart)
+    confounders += charts_of(
+        tables,
+        ExposurePredictability.exposure_predictability,
+        exposures.exposure_predictability_chart,
+    )
+    audit = charts_of(tables, LeakageAudit.leakage_audit, comparisons.leakage_chart)
     optimistic = Point(
         "Some figures in this section are optimistic on purpose.",
         "They show what this cohort would seem to score if test samples leaked into training. "
@@ -171,14 +200,7 @@ def _deep_sections(tables: Tables) -> list[Section]:
         warning=True,
     )
     return [
-        Section(
-            "Confounding",
-            charts_of(tables, "confounding", community.confounding_chart)
-            + charts_of(tables, "exposure_predictability", exposures.exposure_predictability_chart),
-        ),
-        Section(
-            "Other methods",
-            methods + charts_of(tables, "graph_sensitivity", comparisons.graph_sensitivity_chart),
-        ),
+        Section("Confounding", confounders),
+        Section("Other methods", methods),
         Section("Leakage audit", [optimistic, *audit] if audit else []),
     ]

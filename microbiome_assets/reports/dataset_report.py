@@ -6,39 +6,49 @@ from typing import Any
 import pandas as pd
 
 from microbiome_assets.cohorts.cohort import OTHERS
+from microbiome_assets.cohorts.results import CheckedCohort, CohortLinks, CohortOverlap
 from microbiome_assets.cohorts.settings import Settings
+from microbiome_assets.evaluation.results import CrossCohort, Validation
+from microbiome_assets.models.results import VersionList
 from microbiome_assets.reports import listings, wording
 from microbiome_assets.reports.answers import CHANCE, answer
-from microbiome_assets.reports.chart import Tables
 from microbiome_assets.reports.charts import across_cohorts
 from microbiome_assets.reports.methods import cross_validation_evidence, dataset_methods
 from microbiome_assets.reports.page import Answer, Block, Listing, Point, Section, render
 from microbiome_assets.reports.scores import class_sizes, first, headline, where
 from microbiome_assets.reports.sections import charts_of, methods_section, performance_blocks
+from microbiome_assets.stats.results import MetaAnalysis
+from microbiome_assets.tables import AnyTables, Table
+
+
+class _HeldOut(Validation):
+    """Leaving one cohort out, as a validation whose folds are the cohorts."""
+
+    validation_metrics = Table(more=False, **CrossCohort.held_out_metrics.columns)
 
 
 def dataset_report(
     name: str,
-    tables: Tables,
-    cohort_tables: Mapping[str, Tables],
+    tables: AnyTables,
+    cohort_tables: Mapping[str, AnyTables],
     settings: Settings,
     about: Mapping[str, Any] | None = None,
 ) -> str:
     """One self-contained HTML page, which opens with the answer.
 
     Args:
-        tables: Those of `cross_cohort`, and any of `meta_analysis`' tables, `model_versions` and
-            the dataset's `findings`.
+        tables: Those of `cross_cohort`, and any of `MetaAnalysis`, `VersionList`, `CohortLinks`
+            and `CohortOverlap`.
         cohort_tables: Each cohort's tables of `checked_cohort` and `validation_metrics`.
         about: Any of `citation`, `ena`, `simulated` and `versions` (of libraries, by name).
     """
     about, cohorts = about or {}, dict(sorted(cohort_tables.items()))
-    lineages = [own["lineages"] for own in cohorts.values() if "lineages" in own]
-    tables = {"lineages": pd.concat(lineages), **tables} if lineages else tables
+    lineages = [CheckedCohort.lineages.or_empty(own) for own in cohorts.values()]
+    tables = {CheckedCohort.lineages.name: pd.concat(lineages), **tables}
     findings = _findings(tables, cohorts)
     caveats = [*_version_points(tables), *_warning_points(findings)]
     if len(cohorts) == 1:
-        (scores,) = cohorts.values()
+        (scores,) = map(Validation.of, cohorts.values())
         alone = Point(
             "Not tested on another cohort.",
             "Scores usually fall at another hospital. Add a second cohort to measure by how much.",
@@ -48,7 +58,7 @@ def dataset_report(
         opening = answer(scores, settings, "in its one cohort", evidence, [alone, *caveats])
         transfer: list[Block] = []
     else:
-        scores = _held_out(tables)
+        scores = _held_out(CrossCohort.of(tables))
         opening = _held_out_answer(tables, scores, settings, caveats)
         transfer = [across_cohorts.held_out_chart(tables), across_cohorts.matrix_chart(tables)]
     performance = performance_blocks(scores, settings)
@@ -69,29 +79,30 @@ def dataset_report(
     return render("Dataset", name, facts, opening, sections, about)
 
 
-def _sizes(own: Tables) -> tuple[int, int]:
-    return class_sizes(own["checked_cohort"])
+def _sizes(own: AnyTables) -> tuple[int, int]:
+    return class_sizes(CheckedCohort.of(own).checked_cohort)
 
 
-def _held_out(tables: Tables) -> Tables:
-    """The leave-one-cohort-out tables, under the names that a cohort's own have."""
-    predictions = tables["held_out_predictions"]
+def _held_out(across: CrossCohort) -> Validation:
+    predictions = across.held_out_predictions
     ids = predictions["test"] + "/" + predictions["sample_id"]
-    return {
-        "validation_metrics": tables["held_out_metrics"],
-        "predictions": predictions.assign(sample_id=ids),
-        "added_value": tables["held_out_added_value"],
-    }
+    return _HeldOut(
+        validation_metrics=across.held_out_metrics,
+        predictions=predictions.assign(sample_id=ids),
+        added_value=across.held_out_added_value,
+        left_out=[],
+        single_variables=[],
+    )
 
 
-def _pooled_aurocs(tables: Tables) -> pd.DataFrame:
+def _pooled_aurocs(tables: AnyTables) -> pd.DataFrame:
     """The headline model's AUROC on each left-out cohort, worst first."""
-    pooled = where(tables["cross_cohort_metrics"], train=OTHERS, metric="auroc")
+    pooled = where(CrossCohort.of(tables).cross_cohort_metrics, train=OTHERS, metric="auroc")
     return where(pooled, **headline(pooled)).dropna(subset="value").sort_values("value")
 
 
 def _held_out_answer(
-    tables: Tables, scores: Tables, settings: Settings, caveats: list[Point]
+    tables: AnyTables, scores: Validation, settings: Settings, caveats: list[Point]
 ) -> Answer:
     each, evidence = _pooled_aurocs(tables), ""
     if len(each):
@@ -106,9 +117,9 @@ def _held_out_answer(
     return answer(scores, settings, "in cohorts not used for training", evidence, caveats)
 
 
-def _findings(tables: Tables, cohorts: Mapping[str, Tables]) -> pd.DataFrame:
-    parts = [own["findings"].assign(cohort=name) for name, own in cohorts.items()]
-    parts += [tables["findings"]] if "findings" in tables else []
+def _findings(tables: AnyTables, cohorts: Mapping[str, AnyTables]) -> pd.DataFrame:
+    parts = [CheckedCohort.of(own).findings.assign(cohort=name) for name, own in cohorts.items()]
+    parts.append(CohortOverlap.findings.or_empty(tables))
     return pd.concat(parts, ignore_index=True).astype({"passed": bool})
 
 
@@ -122,10 +133,10 @@ def _warning_points(findings: pd.DataFrame) -> list[Point]:
     return [Point("Warnings.", advice, warning=True)] if text else []
 
 
-def _version_points(tables: Tables) -> list[Point]:
-    if not len(tables.get("model_versions", ())):
+def _version_points(tables: AnyTables) -> list[Point]:
+    versions = VersionList.model_versions.or_empty(tables).sort_values("version")
+    if versions.empty:
         return []
-    versions = tables["model_versions"].sort_values("version")
     newest, current = versions.iloc[-1], versions[versions["current"]]
     if newest["current"] or current.empty:
         return []
@@ -137,10 +148,10 @@ def _version_points(tables: Tables) -> list[Point]:
     return [Point("An older model is current.", text, warning=True)]
 
 
-def _cohorts_listing(tables: Tables, cohorts: Mapping[str, Tables]) -> Listing:
+def _cohorts_listing(tables: AnyTables, cohorts: Mapping[str, AnyTables]) -> Listing:
     pooled, rows, shown = _pooled_aurocs(tables), [], []
     for name, own in cohorts.items():
-        metrics = own["validation_metrics"]
+        metrics = Validation.of(own).validation_metrics
         areas = {
             "within": first(metrics, **headline(metrics), metric="auroc"),
             "left_out": first(pooled, test=name),
@@ -168,14 +179,14 @@ def _cohorts_listing(tables: Tables, cohorts: Mapping[str, Tables]) -> Listing:
     )
 
 
-def _left_out(tables: Tables) -> list[Block]:
+def _left_out(tables: AnyTables) -> list[Block]:
     blocks: list[Block] = []
-    if len(variables := tables.get("held_out_left_out", pd.DataFrame())):
+    if len(variables := CrossCohort.held_out_left_out.or_empty(tables)):
         shown = variables[["variable", "test", "reason"]]
         shown = shown.set_axis(["Variable", "Tested on", "Why"], axis=1)
         title = "Variables not used when a cohort was tested"
         blocks.append(Listing("left_out", title, shown, variables, folded=len(shown) > 10))
-    if len(pairs := tables.get("cross_cohort_duplicates", pd.DataFrame())):
+    if len(pairs := CohortLinks.cross_cohort_duplicates.or_empty(tables)):
         shown = pd.DataFrame(
             {
                 "Sample": pairs["cohort_a"] + ": " + pairs["sample_a"],
@@ -187,9 +198,10 @@ def _left_out(tables: Tables) -> list[Block]:
     return blocks
 
 
-def _taxa(tables: Tables) -> list[Block]:
-    blocks = charts_of(tables, "meta_analysis", across_cohorts.meta_analysis_chart)
-    if blocks and len(pooled := tables["meta_analysis"].query("cohorts > 1").sort_values("p")):
+def _taxa(tables: AnyTables) -> list[Block]:
+    blocks = charts_of(tables, MetaAnalysis.meta_analysis, across_cohorts.meta_analysis_chart)
+    pooled = MetaAnalysis.meta_analysis.or_empty(tables).query("cohorts > 1").sort_values("p")
+    if len(pooled):
         passed = (pooled["q"] < wording.LEVEL).sum()
         summary = (
             f"Of the {wording.counted(len(pooled), 'taxon', 'taxa')} seen in more than one cohort, "
@@ -201,8 +213,8 @@ def _taxa(tables: Tables) -> list[Block]:
     return blocks
 
 
-def _versions(tables: Tables) -> list[Block]:
-    if not len(versions := tables.get("model_versions", pd.DataFrame())):
+def _versions(tables: AnyTables) -> list[Block]:
+    if not len(versions := VersionList.model_versions.or_empty(tables)):
         return []
     newest_first = versions.sort_values("version", ascending=False)
     shown = pd.DataFrame(

@@ -1,9 +1,8 @@
 """The figure on each asset's page."""
 
 from collections.abc import Callable
-from functools import partial
 
-from microbiome_assets.reports.chart import Chart, Tables
+from microbiome_assets.reports.chart import Chart
 from microbiome_assets.reports.charts import (
     across_cohorts,
     biomarkers,
@@ -14,11 +13,13 @@ from microbiome_assets.reports.charts import (
     modules,
     performance,
 )
+from microbiome_assets.tables import AnyTables
 
-ASSET_CHARTS: dict[str, Callable[[Tables], Chart]] = {
+ASSET_CHARTS: dict[str, Callable[[AnyTables], Chart]] = {
     "raw_abundance": inputs.richness_chart,
     "raw_metadata": inputs.completeness_chart,
     "raw_ena_runs": inputs.runs_chart,
+    "raw_ena_samples": inputs.attributes_chart,
     "checked_cohort": inputs.samples_chart,
     "imputed_metadata": inputs.imputation_chart,
     "filtered_features": inputs.features_chart,
@@ -32,20 +33,22 @@ ASSET_CHARTS: dict[str, Callable[[Tables], Chart]] = {
     "validation_metrics": performance.roc_chart,
     "biomarkers": biomarkers.biomarkers_chart,
     "confounding": community.confounding_chart,
-    "method_comparison": partial(comparisons.models_chart, name="method_comparison"),
+    "method_comparison": comparisons.methods_chart,
     "leakage_audit": comparisons.leakage_chart,
     "exposure_predictability": exposures.exposure_predictability_chart,
     "graph_sensitivity": comparisons.graph_sensitivity_chart,
     "cross_cohort_metrics": across_cohorts.matrix_chart,
     "meta_analysis": across_cohorts.meta_analysis_chart,
+    "pooled_model": inputs.thresholds_chart,
     "dataset_model": across_cohorts.versions_chart,
+    "cohort_links": inputs.links_chart,
     "cohort_overlap": inputs.overlap_chart,
-    "cohort_report": partial(comparisons.models_chart, name="headline"),
-    "dataset_report": partial(comparisons.models_chart, name="headline"),
+    "cohort_report": comparisons.headline_chart,
+    "dataset_report": comparisons.headline_chart,
 }
 
 
-def asset_figure(asset_name: str, tables: Tables) -> bytes | None:
+def asset_figure(asset_name: str, tables: AnyTables) -> bytes | None:
     """A small PNG of an asset's own tables, or None for an asset without a figure.
 
     >>> import pandas as pd

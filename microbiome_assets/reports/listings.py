@@ -2,8 +2,8 @@
 
 import pandas as pd
 
+from microbiome_assets.evaluation.results import MethodComparison, Validation
 from microbiome_assets.reports import wording
-from microbiome_assets.reports.chart import Tables
 from microbiome_assets.reports.page import Listing, Point
 from microbiome_assets.reports.scores import headline, inputs_of, where
 
@@ -68,14 +68,14 @@ def warning_points(findings: pd.DataFrame) -> list[Point]:
     ]
 
 
-def metrics_listing(tables: Tables) -> Listing:
+def metrics_listing(scores: Validation) -> Listing:
     """Every metric of the headline model, with a column for each of its inputs."""
-    table = tables["validation_metrics"]
+    table = scores.validation_metrics
     own = where(table, model=headline(table)["model"])
     cells = own.assign(cell=wording.estimates(own))
     wide = cells.pivot(index="metric", columns="inputs", values="cell")
     wide = wide.reindex(index=list(wording.METRICS), columns=inputs_of(own)).fillna(wording.DASH)
-    shown = wide.rename(index=wording.METRICS, columns=wording.INPUTS).rename_axis("Metric")
+    shown = wide.rename(index=wording.METRICS, columns=wording.inputs_name).rename_axis("Metric")
     caption = (
         "Means over folds, with 95% intervals. Sensitivity and specificity are those of the "
         "threshold that was set on the training samples. Sensitivity at 90% specificity is read "
@@ -91,9 +91,9 @@ def metrics_listing(tables: Tables) -> Listing:
     )
 
 
-def comparison_listing(tables: Tables) -> Listing:
+def comparison_listing(compared: MethodComparison) -> Listing:
     """The metrics that the two papers tabulate, for every method."""
-    table, metrics = tables["method_comparison"], ["auroc", "accuracy", "f1", "mcc", "brier"]
+    table, metrics = compared.method_comparison, ["auroc", "accuracy", "f1", "mcc", "brier"]
     wide = table.pivot(index=["model", "inputs"], columns="metric", values="value")[metrics]
     wide = wide.sort_values("auroc", ascending=False, kind="stable")
     shown = wide.map(wording.number).rename(columns=wording.METRICS)
@@ -101,7 +101,7 @@ def comparison_listing(tables: Tables) -> Listing:
     shown.insert(
         0,
         "Method",
-        [f"{wording.model_name(m)}, {wording.INPUTS[i].lower()}" for m, i in wide.index],
+        [f"{wording.model_name(m)}, {wording.inputs_name(i).lower()}" for m, i in wide.index],
     )
     caption = "Here every method calls a case from a probability of 0.5. The file has intervals."
     title = "More metrics for each method"

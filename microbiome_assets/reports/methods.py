@@ -2,17 +2,42 @@
 
 from collections.abc import Iterator
 
+from microbiome_assets.cohorts.results import CheckedCohort
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.cohorts.views import MICROBIOME
 from microbiome_assets.evaluation import cross_cohort, resampling
 from microbiome_assets.evaluation.audits import abundance_forest
+from microbiome_assets.evaluation.results import (
+    Biomarkers,
+    Confounding,
+    ExposurePredictability,
+    LeakageAudit,
+    MethodComparison,
+    SelectedCovariates,
+    Validation,
+)
+from microbiome_assets.models.registry import MODELS
 from microbiome_assets.reports import wording
-from microbiome_assets.reports.chart import Tables
 from microbiome_assets.reports.page import Point
-from microbiome_assets.reports.scores import SET_A_THRESHOLD, class_sizes, headline, inputs_of
+from microbiome_assets.reports.scores import (
+    HEADLINE_MODEL,
+    class_sizes,
+    headline,
+    inputs_of,
+    sets_threshold,
+)
 from microbiome_assets.reports.wording import counted, listed, percent
 from microbiome_assets.stats import mediation_effects
 from microbiome_assets.stats.mediation import links as mediation
+from microbiome_assets.stats.results import (
+    Cooccurrence,
+    DifferentialAbundance,
+    Diversity,
+    ExposureNetwork,
+    Mediation,
+    MetaAnalysis,
+)
+from microbiome_assets.tables import AnyTables, Table
 
 _NORMALISATIONS = {
     "relative": "relative abundances",
@@ -21,19 +46,11 @@ _NORMALISATIONS = {
     "css": "abundances normalised by cumulative sum scaling",
     "tmm": "abundances normalised by the trimmed mean of M-values",
 }
-_ENSEMBLE = (
-    "The ensemble adds the calibrated log-odds of two committees: randomised trees, a "
-    "correlation-weighted ridge logistic regression and a count of case-enriched taxa, on the log "
-    "relative abundances of taxa and their genera; and a forest and a ridge logistic regression on "
-    "any clinical variables. It takes every taxon found in two or more training samples. Its "
-    "defaults were developed on public pancreatic and colorectal cancer cohorts, so its scores on "
-    "those same cohorts are a little optimistic."
-)
 
 
-def cross_validation_evidence(tables: Tables) -> str:
+def cross_validation_evidence(scores: Validation) -> str:
     """What a cross-validated interval rests on, and what it does not cover."""
-    cases, controls = class_sizes(tables["predictions"])
+    cases, controls = class_sizes(scores.predictions)
     return (
         f"It rests on {counted(cases, 'case')} and {counted(controls, 'control')}, each scored by "
         "models that never saw them, and holds for patients like these. Another hospital or "
@@ -41,18 +58,19 @@ def cross_validation_evidence(tables: Tables) -> str:
     )
 
 
-def cohort_methods(tables: Tables, settings: Settings) -> list[Point]:
+def cohort_methods(tables: AnyTables, settings: Settings) -> list[Point]:
     """Paragraphs on those analyses whose tables are present."""
+    scores = Validation.of(tables)
     return [
-        Point("Models.", " ".join(_models(tables, settings))),
-        Point("Validation.", _cross_validation(tables, settings)),
+        Point("Models.", " ".join(_models(scores, settings))),
+        Point("Validation.", _cross_validation(scores, settings)),
         Point("Statistics.", " ".join(_statistics(tables, settings))),
         Point("Further analyses.", " ".join(_further(tables))),
     ]
 
 
 def dataset_methods(
-    tables: Tables, scores: Tables, cohorts: int, settings: Settings
+    tables: AnyTables, scores: Validation, cohorts: int, settings: Settings
 ) -> list[Point]:
     """Paragraphs on a dataset, whose headline `scores` are of one cohort or of left-out ones."""
     validation = (
@@ -66,12 +84,12 @@ def dataset_methods(
     return [
         Point("Models.", " ".join(_models(scores, settings))),
         Point("Validation.", validation),
-        Point("Meta-analysis.", pooling * ("meta_analysis" in tables)),
+        Point("Meta-analysis.", pooling * MetaAnalysis.meta_analysis.is_in(tables)),
     ]
 
 
-def _models(tables: Tables, settings: Settings) -> Iterator[str]:
-    metrics = tables["validation_metrics"]
+def _models(scores: Validation, settings: Settings) -> Iterator[str]:
+    metrics = scores.validation_metrics
     if metrics.empty:
         return
     main, models = headline(metrics)["model"], list(metrics["model"].unique())
@@ -84,29 +102,25 @@ def _models(tables: Tables, settings: Settings) -> Iterator[str]:
     yield f"The model reported ({wording.model_name(main)}) was fixed in advance" + (
         f", and compared with {listed(others, 30)}." if others else "."
     )
-    if "ensemble" in models:
-        yield _ENSEMBLE
-    if main in SET_A_THRESHOLD:
+    described = {
+        name: model.method.format(settings=settings)
+        for name, model in MODELS.items()
+        if name in models and model.method
+    }
+    if HEADLINE_MODEL in described:
+        yield described.pop(HEADLINE_MODEL)
+    if sets_threshold(main):
         yield (
             f"Its threshold was set for {percent(settings.specificity)} specificity, on scores "
             "that the training controls got from fits that had not seen them."
         )
-    if models != ["ensemble"]:
+    if models != [HEADLINE_MODEL]:
         yield (
-            f"{'The other' if 'ensemble' in models else 'All'} models took the taxa found in at "
-            f"least {percent(settings.min_prevalence)} of the training samples, as "
+            f"{'The other' if HEADLINE_MODEL in models else 'All'} models took the taxa found in "
+            f"at least {percent(settings.min_prevalence)} of the training samples, as "
             f"{_NORMALISATIONS[settings.normalisation]}."
         )
-    if "moco_gcn" in models:
-        yield (
-            "MOCO-GCN (co-trained graph convolutional networks) instead used its own scaling of "
-            f"them, and the {settings.gcn_schedule} training schedule."
-        )
-    if "mhtp_rf" in models:
-        yield (
-            "MHTP narrowed the taxa by AUCRF and a per-taxon test, and the clinical variables by "
-            "Bayesian mediation."
-        )
+    yield from described.values()
     if inputs_of(metrics) != [MICROBIOME]:
         yield (
             "Missing exposures were imputed by missForest, from the other exposures and without "
@@ -116,8 +130,8 @@ def _models(tables: Tables, settings: Settings) -> Iterator[str]:
         )
 
 
-def _cross_validation(tables: Tables, settings: Settings) -> str:
-    predictions = tables["predictions"]
+def _cross_validation(scores: Validation, settings: Settings) -> str:
+    predictions = scores.predictions
     repeats, folds = predictions["repeat"].nunique(), predictions["fold"].nunique()
     return (
         f"Performance was estimated by {counted(repeats, 'repeat')} of stratified {folds}-fold "
@@ -157,55 +171,58 @@ def _intervals(widening: str) -> str:
     )
 
 
-def _statistics(tables: Tables, settings: Settings) -> Iterator[str]:
+def _statistics(tables: AnyTables, settings: Settings) -> Iterator[str]:
     adjusted = f", adjusted for {listed(settings.covariates, 30)}" if settings.covariates else ""
+    taxa = DifferentialAbundance.differential_abundance
     sentences = {
-        "differential_abundance": "Taxa were compared by Wilcoxon's rank-sum test and the "
-        "generalized fold change, and also by "
-        + (
-            "a zero-inflated beta-binomial model (ZIBB) and "
-            if "zibb_p" in tables.get("differential_abundance", ())
-            else ""
-        )
+        taxa: "Taxa were compared by Wilcoxon's rank-sum test and the generalized fold change, "
+        "and also by "
+        + "a zero-inflated beta-binomial model (ZIBB) and " * ("zibb_p" in taxa.or_empty(tables))
         + f"moment-corrected correlation (MCC){adjusted}.",
-        "diversity": "Shannon diversity was compared by Wilcoxon's test, and Bray-Curtis "
+        Diversity.diversity: "Shannon diversity was compared by Wilcoxon's test, and Bray-Curtis "
         "dissimilarities by PERMANOVA.",
-        "mediation_results": "Mediation was tested in both directions between the exposures and "
-        "the taxa correlated with the diagnosis (Spearman, q < 0.05, at most "
+        Mediation.mediation_results: "Mediation was tested in both directions between the "
+        "exposures and the taxa correlated with the diagnosis (Spearman, q < 0.05, at most "
         f"{mediation.MOST_TAXA}){adjusted}. A link needed both steps to be significant, that "
         "between exposure and taxon in the controls as well as in all samples. Effects are from a "
         f"{settings.mediation_outcome} outcome model "
         f"{'with' if settings.mediation_interaction else 'without'} interaction, and "
         f"{mediation_effects.RESAMPLES:,} bootstrap resamples.",
-        "selected_covariates": "Covariates were selected by Bayesian sparse mediation between a "
-        "cross-fitted microbiome risk score and the diagnosis.",
-        "exposure_network": "Exposures and taxa were related by Spearman's correlation, leaving "
-        "out pairs that rest on very few samples.",
-        "module_status": "Modules of taxa were found by WGCNA on log abundances, with topological "
-        "overlap and a dynamic tree cut.",
+        SelectedCovariates.selected_covariates: "Covariates were selected by Bayesian sparse "
+        "mediation between a cross-fitted microbiome risk score and the diagnosis.",
+        ExposureNetwork.exposure_network: "Exposures and taxa were related by Spearman's "
+        "correlation, leaving out pairs that rest on very few samples.",
+        Cooccurrence.module_status: "Modules of taxa were found by WGCNA on log abundances, with "
+        "topological overlap and a dynamic tree cut.",
     }
-    if present := [sentence for name, sentence in sentences.items() if len(tables.get(name, ()))]:
+    if present := _with_rows(sentences, tables):
         yield "Statistics used the whole cohort, with one sample per subject, and fed no model."
         yield from present
         yield "Each q is a p-value adjusted by Benjamini and Hochberg's method."
 
 
-def _further(tables: Tables) -> Iterator[str]:
+def _further(tables: AnyTables) -> list[str]:
     sentences = {
-        "biomarkers": "Biomarkers were ranked by the rise in MOCO-GCN's held-out Brier score "
-        "when one feature at a time was set to its training mean.",
-        "confounding": "Matched and unmatched subcohorts were "
+        Biomarkers.biomarkers: "Biomarkers were ranked by the rise in MOCO-GCN's held-out Brier "
+        "score when one feature at a time was set to its training mean.",
+        Confounding.confounding: "Matched and unmatched subcohorts were "
         + (
             "those listed in the cohort's manifest."
-            if len(tables.get("listed_subcohorts", ()))
+            if len(CheckedCohort.listed_subcohorts.or_empty(tables))
             else "built by optimal assignment of cases to controls on their exposures."
         ),
-        "exposure_predictability": "Each binary exposure was predicted from the taxa by random "
-        f"forests in repeated {abundance_forest.FOLDS}-fold cross-validation, and compared with "
-        "the same on shuffled values.",
-        "method_comparison": "Other methods were compared on the folds of the main validation.",
-        "leakage_audit": "The leakage audit repeated the validation with taxa selected (Wilcoxon, "
-        "p < 0.05) within each fold, on all samples, and on all samples with the training epoch "
-        "chosen on the test fold, each on real and on shuffled labels.",
+        ExposurePredictability.exposure_predictability: "Each binary exposure was predicted from "
+        f"the taxa by random forests in repeated {abundance_forest.FOLDS}-fold cross-validation, "
+        "and compared with the same on shuffled values.",
+        MethodComparison.method_comparison: "Other methods were compared on the folds of the main "
+        "validation.",
+        LeakageAudit.leakage_audit: "The leakage audit repeated the validation with taxa selected "
+        "(Wilcoxon, p < 0.05) within each fold, on all samples, and on all samples with the "
+        "training epoch chosen on the test fold, each on real and on shuffled labels.",
     }
-    return (sentence for name, sentence in sentences.items() if len(tables.get(name, ())))
+    return _with_rows(sentences, tables)
+
+
+def _with_rows(sentences: dict[Table, str], tables: AnyTables) -> list[str]:
+    """The sentences of the analyses that were made and have something to show."""
+    return [sentence for table, sentence in sentences.items() if len(table.or_empty(tables))]

@@ -1,14 +1,12 @@
 """Looking up rows of the long tables of metrics and predictions."""
 
-from collections.abc import Mapping
-
 import pandas as pd
 
-from microbiome_assets.cohorts.views import BOTH_VIEWS, MICROBIOME
-from microbiome_assets.reports.wording import INPUTS
+from microbiome_assets.cohorts.views import VARIABLE_KINDS, headline_inputs, views_of
+from microbiome_assets.evaluation.results import Validation
+from microbiome_assets.models.registry import DEFAULT_MODELS, MODELS
 
-# The other models call a case from a probability of 0.5.
-SET_A_THRESHOLD = ("ensemble", "random_forest")
+HEADLINE_MODEL = DEFAULT_MODELS[0]
 
 
 def where(table: pd.DataFrame, **values: object) -> pd.DataFrame:
@@ -26,16 +24,23 @@ def first(table: pd.DataFrame, **values: object) -> pd.Series | None:
 
 def inputs_of(table: pd.DataFrame) -> list[str]:
     """The inputs in a table, from narrow to wide."""
-    present = set(table["inputs"])
-    return [inputs for inputs in INPUTS if inputs in present]
+
+    def width(inputs: str) -> tuple[int, list[bool], str]:
+        views = views_of(inputs)
+        return len(views), [view in VARIABLE_KINDS for view in views], inputs
+
+    return sorted(table["inputs"].unique(), key=width)
 
 
 def headline(table: pd.DataFrame) -> dict[str, str]:
     """The model and inputs that a report is about. They are fixed, never the best scoring."""
     models = list(table["model"].unique())
-    model = "ensemble" if "ensemble" in models or not models else models[0]
-    both = BOTH_VIEWS in inputs_of(where(table, model=model))
-    return {"model": model, "inputs": BOTH_VIEWS if both else MICROBIOME}
+    model = HEADLINE_MODEL if HEADLINE_MODEL in models or not models else models[0]
+    return {"model": model, "inputs": headline_inputs(inputs_of(where(table, model=model)))}
+
+
+def sets_threshold(model: str) -> bool:
+    return model in MODELS and MODELS[model].sets_threshold
 
 
 def class_sizes(samples: pd.DataFrame) -> tuple[int, int]:
@@ -48,7 +53,7 @@ def fold_count(predictions: pd.DataFrame) -> int:
     return predictions.groupby(["repeat", "fold"]).ngroups
 
 
-def unused_variables(tables: Mapping[str, pd.DataFrame]) -> list[str]:
+def unused_variables(scores: Validation) -> list[str]:
     """The variables that most folds kept from their models."""
-    left_out = tables["left_out"]
-    return list(left_out["variable"][2 * left_out["folds"] > fold_count(tables["predictions"])])
+    left_out = scores.left_out
+    return list(left_out["variable"][2 * left_out["folds"] > fold_count(scores.predictions)])

@@ -4,31 +4,35 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from microbiome_assets.cohorts.settings import Settings
-from microbiome_assets.reports.chart import Chart, Tables
+from microbiome_assets.evaluation.results import Validation
+from microbiome_assets.reports.chart import Chart
 from microbiome_assets.reports.charts import comparisons, performance
 from microbiome_assets.reports.listings import metrics_listing
 from microbiome_assets.reports.page import Block, Point, Section
+from microbiome_assets.tables import AnyTables, Table
 
 
-def performance_blocks(tables: Tables, settings: Settings) -> list[Block]:
-    """Curves, metrics and paired differences, from tables like those of `validation_metrics`."""
-    if tables["predictions"].empty:
+def performance_blocks(scores: Validation, settings: Settings) -> list[Block]:
+    """Curves, metrics and paired differences."""
+    if scores.predictions.empty:
         return []
-    gains = performance.added_value_chart(tables)
+    gains = performance.added_value_chart(scores)
     return [
-        performance.roc_chart(tables),
-        performance.precision_recall_chart(tables),
-        performance.calibration_chart(tables),
-        performance.predictive_values_chart(tables, settings.disease_prevalence),
-        metrics_listing(tables),
+        performance.roc_chart(scores),
+        performance.precision_recall_chart(scores),
+        performance.calibration_chart(scores),
+        performance.predictive_values_chart(scores, settings.disease_prevalence),
+        metrics_listing(scores),
         *([gains] if gains.draw else []),
-        comparisons.models_chart(tables),
+        comparisons.models_chart(scores),
     ]
 
 
-def charts_of(tables: Tables, name: str, *charts: Callable[[Tables], Chart]) -> list[Block]:
+def charts_of(
+    tables: AnyTables, table: Table, *charts: Callable[[AnyTables], Chart]
+) -> list[Block]:
     """The charts of an analysis, if its table is there."""
-    return [chart(tables) for chart in charts] if name in tables else []
+    return [chart(tables) for chart in charts] if table.is_in(tables) else []
 
 
 def methods_section(paragraphs: Sequence[Point], about: Mapping[str, Any]) -> Section:

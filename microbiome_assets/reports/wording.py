@@ -1,23 +1,20 @@
 """How names and numbers read, in figures and in sentences."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
 
-from microbiome_assets.cohorts.views import ALL_VIEWS, BOTH_VIEWS, EXPOSOME, MICROBIOME
+from microbiome_assets.cohorts.results import CheckedCohort
+from microbiome_assets.cohorts.views import EXPOSOME, VARIABLE_KINDS, views_of
+from microbiome_assets.models.registry import MODELS
+from microbiome_assets.tables import AnyTables
 
 # The level of every test and false discovery rate that a report calls significant.
 LEVEL = 0.05
 DASH = "\N{EN DASH}"
 MINUS = "\N{MINUS SIGN}"
-INPUTS = {
-    MICROBIOME: "Microbiome",
-    EXPOSOME: "Clinical variables",
-    BOTH_VIEWS: "Microbiome + clinical",
-    ALL_VIEWS: "Microbiome + clinical + markers",
-}
 METRICS = {
     "auroc": "AUROC",
     "auprc": "AUPRC",
@@ -29,26 +26,22 @@ METRICS = {
     "mcc": "MCC",
     "brier": "Brier score",
 }
-_MODELS = {
-    "moco_gcn": "MOCO-GCN",
-    "mhtp_rf": "MHTP (forest)",
-    "mhtp_bart": "MHTP (BART)",
-    "mhtp_hfe_rf": "MHTP (HFE, forest)",
-    "mogonet": "MOGONET",
-    "nn_vcdn": "NN-VCDN",
-    "svm": "SVM",
-    "xgboost": "XGBoost",
-    "knn": "k-NN",
-    "lda": "LDA",
-    "zibb_rf": "ZIBB + forest",
-    "zibb_bart": "ZIBB + BART",
-    "aucrf_zibb_rf": "AUCRF + ZIBB + forest",
-    "aucrf_zibb_bart": "AUCRF + ZIBB + BART",
-}
 
 
 def model_name(model: str) -> str:
-    return _MODELS.get(model) or plain(model)
+    return MODELS[model].title if model in MODELS else plain(model)
+
+
+def view_names(views: Iterable[str]) -> str:
+    return " + ".join("clinical" if view == EXPOSOME else view for view in views)
+
+
+def inputs_name(inputs: str) -> str:
+    return "Clinical variables" if inputs == EXPOSOME else view_names(views_of(inputs)).capitalize()
+
+
+def variable_noun(view: str) -> str:
+    return "clinical variable" if view == EXPOSOME else VARIABLE_KINDS[view].role
 
 
 def plain(identifier: str) -> str:
@@ -123,10 +116,10 @@ def the_first(shown: int, total: int, what: str) -> str:
     return f" Of {total:,}, the {shown} {what} are shown." if shown < total else ""
 
 
-def taxon_labels(tables: Mapping[str, pd.DataFrame], taxa: Iterable[str]) -> list[str]:
+def taxon_labels(tables: AnyTables, taxa: Iterable[str]) -> list[str]:
     """Names to show. An OTU or sequence variant gains its finest named rank from `lineages`."""
-    known = tables.get("lineages")
-    lineages = {} if known is None else dict(zip(known["taxon"], known["lineage"], strict=True))
+    known = CheckedCohort.lineages.or_empty(tables)
+    lineages = dict(zip(known["taxon"], known["lineage"], strict=True))
     return [_with_lineage(taxon, lineages.get(taxon)) for taxon in taxa]
 
 

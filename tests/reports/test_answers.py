@@ -2,8 +2,10 @@ import pandas as pd
 import pytest
 
 from microbiome_assets.cohorts.settings import Settings
+from microbiome_assets.evaluation.results import Validation
 from microbiome_assets.reports import wording
 from microbiome_assets.reports.answers import answer
+from microbiome_assets.reports.scores import inputs_of
 
 BOTH = "microbiome+exposome"
 
@@ -29,7 +31,7 @@ def opening(both, microbiome, clinical, gain=(0.0, -0.1, 0.1), alone=(0.6, 0.55)
         "left_out": pd.DataFrame({"variable": changes.get("left_out", []), "folds": 1}),
         "predictions": pd.DataFrame({"repeat": [0], "fold": [0]}),
     }
-    return answer(tables, Settings(), "here", "")
+    return answer(Validation.of(tables), Settings(), "here", "")
 
 
 def said(result):
@@ -91,6 +93,12 @@ def test_a_threshold_that_misses_its_specificity_is_pointed_out():
 def test_rounding_never_makes_a_share_all_or_nothing():
     shares = [wording.percent(share) for share in (0, 0.0004, 0.074, 0.5, 0.9999, 1)]
     assert shares == ["0%", "0.04%", "7.4%", "50%", "99.9%", "100%"]
+
+
+def test_inputs_with_a_new_view_are_named_and_ordered_like_the_others():
+    inputs = ["microbiome", "exposome", "microbiome+metabolites", BOTH]
+    assert inputs_of(pd.DataFrame({"inputs": inputs[::-1]})) == inputs
+    assert wording.inputs_name("microbiome+metabolites") == "Microbiome + metabolites"
 
 
 def test_only_nameless_taxa_gain_their_lineage():

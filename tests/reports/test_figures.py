@@ -89,11 +89,22 @@ def test_every_asset_has_a_figure():
         ("trained_models", {"model": ["ensemble"], "inputs": "microbiome", "threshold": 0.7}),
         ("cohort_overlap", {"check": ["shared_taxa"], "passed": False}),
         ("raw_ena_runs", {}),
+        (
+            "raw_ena_samples",
+            {"sample_accession": ["a"], "secondary_sample_accession": "b"},
+        ),
+        ("pooled_model", {"model": ["ensemble"], "inputs": "microbiome+new", "threshold": 0.7}),
+        ("cohort_links", {}),
+        ("cohort_links", {"cohort_a": ["a", "a"], "cohort_b": ["b", AWKWARD]}),
         ("raw_ena_runs", {"read_count": ["", "3000000", "12000000"]}),
     ],
 )
 def test_bare_tables_get_a_picture(asset, table):
-    name = "findings" if asset == "cohort_overlap" else asset
+    name = {
+        "cohort_overlap": "findings",
+        "cohort_links": "cross_cohort_duplicates",
+        "pooled_model": "trained_models",
+    }.get(asset, asset)
     image = Image.open(io.BytesIO(asset_figure(asset, {name: pd.DataFrame(table)})))
     assert np.asarray(image.convert("L")).min() < 100
 

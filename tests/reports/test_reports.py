@@ -2,12 +2,14 @@ import base64
 import html
 import io
 import re
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from microbiome_assets.models.registry import MODELS
 from microbiome_assets.reports.cohort_report import cohort_report
 from microbiome_assets.reports.dataset_report import dataset_report
 from microbiome_assets.reports.methods import cohort_methods
@@ -101,6 +103,16 @@ def test_the_methods_follow_the_settings_and_the_folds_that_were_run():
     text = " ".join(paragraph.text for paragraph in paragraphs)
     for expected in ("2-fold", "seed 7", "genus", "log-ratios", "25%", "80%", "adjusted for age"):
         assert expected in text
+
+
+def test_a_new_model_is_named_and_described_from_its_registry_entry(monkeypatch):
+    entry = replace(MODELS["lasso"], title="My model", method="It used seed {settings.seed}.")
+    monkeypatch.setitem(MODELS, "mine", entry)
+    tables = only()
+    tables["validation_metrics"] = tables["validation_metrics"].replace("random_forest", "mine")
+    text = cohort_methods(tables, SETTINGS)[0].text
+    assert "compared with My model." in text
+    assert "It used seed 0." in text
 
 
 def test_a_large_cohort_gives_a_small_file():

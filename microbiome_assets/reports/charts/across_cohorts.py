@@ -12,10 +12,14 @@ from matplotlib.ticker import MaxNLocator
 from microbiome_assets.cohorts.cohort import OTHERS
 from microbiome_assets.cohorts.views import MICROBIOME
 from microbiome_assets.errors import UserError
+from microbiome_assets.evaluation.results import CrossCohort
+from microbiome_assets.models.results import VersionList
 from microbiome_assets.reports import canvas, wording
-from microbiome_assets.reports.chart import Chart, Tables
+from microbiome_assets.reports.chart import Chart
 from microbiome_assets.reports.rows import Estimates, interval_rows
 from microbiome_assets.reports.scores import headline, inputs_of, where
+from microbiome_assets.stats.results import MetaAnalysis
+from microbiome_assets.tables import AnyTables
 
 MOST_TAXA = 20
 # Beyond this many cohorts, cells have no room for numbers, and then rows none for names.
@@ -23,9 +27,12 @@ _MOST_NUMBERED, _MOST_NAMED = 14, 30
 _ONE_COHORT = "A dataset of one cohort has no other cohort to be tested on."
 
 
-def matrix_chart(tables: Tables, inputs: str = MICROBIOME) -> Chart:
+def matrix_chart(tables: AnyTables, inputs: str = MICROBIOME) -> Chart:
     """The AUROC of each cohort's frozen model on every other cohort."""
-    table, title = tables["cross_cohort_metrics"], "Trained on one cohort, tested on another"
+    table, title = (
+        CrossCohort.of(tables).cross_cohort_metrics,
+        "Trained on one cohort, tested on another",
+    )
     shown = where(table, model=headline(table)["model"], inputs=inputs, metric="auroc")
     if shown.empty:
         return Chart("cross_cohort", title, _ONE_COHORT, {}, None)
@@ -33,8 +40,8 @@ def matrix_chart(tables: Tables, inputs: str = MICROBIOME) -> Chart:
     matrix = shown.pivot(index="train", columns="test", values="value")
     matrix = matrix.reindex(index=[*names, OTHERS], columns=names)
     caption = (
-        f"AUROC of frozen models on {wording.INPUTS[inputs].lower()} data. The last row is the "
-        "model trained on all the other cohorts. No model is scored on its own cohort."
+        f"AUROC of frozen models on {wording.inputs_name(inputs).lower()} data. The last row is "
+        "the model trained on all the other cohorts. No model is scored on its own cohort."
     )
     if len(names) > _MOST_NAMED:
         caption += " Cohorts are in alphabetical order."
@@ -42,9 +49,9 @@ def matrix_chart(tables: Tables, inputs: str = MICROBIOME) -> Chart:
     return Chart("cross_cohort", title, caption, numbers, partial(_matrix, matrix, inputs))
 
 
-def held_out_chart(tables: Tables) -> Chart:
+def held_out_chart(tables: AnyTables) -> Chart:
     """Leave-one-cohort-out AUROC of the pooled model, for each cohort and input."""
-    table, title = tables["cross_cohort_metrics"], "Each cohort, left out in turn"
+    table, title = CrossCohort.of(tables).cross_cohort_metrics, "Each cohort, left out in turn"
     table = where(table, model=headline(table)["model"], train=OTHERS)
     scores, main = where(table, metric="auroc"), headline(table)["inputs"]
     if scores.empty:
@@ -57,27 +64,27 @@ def held_out_chart(tables: Tables) -> Chart:
     series = [
         Estimates(
             where(scores, inputs=inputs).set_index("test").reindex(leading["test"]),
-            canvas.dot(*canvas.INPUT_LOOKS[inputs][:2]),
-            wording.INPUTS[inputs],
+            canvas.dot(*canvas.inputs_look(inputs)[:2]),
+            wording.inputs_name(inputs),
         )
         for inputs in inputs_of(scores)
     ]
     notes = wording.estimates(leading)
     draw = partial(interval_rows, leading["test"], series, "AUROC", 0.5, notes, most=1)
-    caption += f" The numbers are for {wording.INPUTS[main].lower()}."
+    caption += f" The numbers are for {wording.inputs_name(main).lower()}."
     return Chart("held_out", title, caption, {"held_out": table}, draw)
 
 
-def meta_analysis_chart(tables: Tables) -> Chart:
+def meta_analysis_chart(tables: AnyTables) -> Chart:
     """A forest plot of the taxa with the strongest pooled evidence."""
-    table, title = tables["meta_analysis"], "Taxa that differ across cohorts"
+    table, title = MetaAnalysis.of(tables).meta_analysis, "Taxa that differ across cohorts"
     several = table["cohorts"].max() > 1
     ranked = table[table["cohorts"] > 1] if several else table
     shown = ranked.dropna(subset="p").sort_values("p", kind="stable").head(MOST_TAXA)
     if shown.empty:
         return Chart("meta_analysis", title, "No taxon varies enough to be compared.", {}, None)
     shown = shown.assign(value=shown["effect"]).reset_index(drop=True)
-    effects = tables["cohort_effects"]
+    effects = MetaAnalysis.of(tables).cohort_effects
     effects = effects[effects["taxon"].isin(shown["taxon"])]
     passed = shown["q"] < wording.LEVEL
     series = [
@@ -118,12 +125,14 @@ def meta_analysis_chart(tables: Tables) -> Chart:
     return Chart("meta_analysis", title, caption, numbers, draw)
 
 
-def forest_chart(tables: Tables, taxon: str) -> Chart:
+def forest_chart(tables: AnyTables, taxon: str) -> Chart:
     """The forest plot of any one taxon: each cohort's effect, and the pooled one."""
-    pooled = where(tables["meta_analysis"], taxon=taxon)
+    pooled = where(MetaAnalysis.of(tables).meta_analysis, taxon=taxon)
     if pooled.empty:
         raise UserError(f"{taxon!r} is not in meta_analysis. Give a name from its `taxon` column.")
-    effects = where(tables["cohort_effects"], taxon=taxon).sort_values("effect", ascending=False)
+    effects = where(MetaAnalysis.of(tables).cohort_effects, taxon=taxon).sort_values(
+        "effect", ascending=False
+    )
     table = pd.concat([effects, pooled.assign(cohort="Pooled")], ignore_index=True)
     rows, summary = table.assign(value=table["effect"]), pooled.iloc[0]
     if len(effects) > _MOST_NAMED:
@@ -144,9 +153,9 @@ def forest_chart(tables: Tables, taxon: str) -> Chart:
     return Chart("forest", title, caption, {"forest": table}, draw)
 
 
-def versions_chart(tables: Tables) -> Chart:
+def versions_chart(tables: AnyTables) -> Chart:
     """The AUROC of each version of a dataset's model."""
-    table = tables["model_versions"]
+    table = VersionList.of(tables).model_versions
     kinds = [
         ("Promoted", canvas.dot(canvas.BLUE), table["promoted"]),
         ("Held back", canvas.dot(canvas.RED, "X") | {"ms": 6, "mew": 0}, ~table["promoted"]),

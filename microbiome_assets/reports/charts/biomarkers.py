@@ -7,9 +7,11 @@ import pandas as pd
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
+from microbiome_assets.evaluation.results import Biomarkers
 from microbiome_assets.reports import canvas, wording
-from microbiome_assets.reports.chart import Chart, Tables
+from microbiome_assets.reports.chart import Chart
 from microbiome_assets.reports.rows import DIRECTION_KEYS, bar_rows, labelled_rows, swatch
+from microbiome_assets.tables import AnyTables
 
 MOST_BARS = 15
 # More columns than this would each be thinner than a pixel.
@@ -18,9 +20,9 @@ _MAP_WIDTH = 4.0
 _SHADES = ["#f1f3f5", "#c6dbef", "#9ecae1", "#4292c6", "#08519c", "#08234f"]
 
 
-def biomarkers_chart(tables: Tables) -> Chart:
+def biomarkers_chart(tables: AnyTables) -> Chart:
     """The top features by what their ablation costs, with direction and stability."""
-    table, title = tables["biomarkers"], "Features that the predictions rest on"
+    table, title = Biomarkers.of(tables).biomarkers, "Features that the predictions rest on"
     shown = table[table["brier_rise"] > 0].sort_values("rank").head(MOST_BARS)
     if shown.empty:
         message = "Removing any one feature does not make the held-out predictions worse."
@@ -47,12 +49,12 @@ def biomarkers_chart(tables: Tables) -> Chart:
     return Chart("biomarkers", title, caption, {"biomarkers": table}, draw)
 
 
-def heat_map_chart(tables: Tables) -> Chart:
+def heat_map_chart(tables: AnyTables) -> Chart:
     """The top features in every sample, cases beside controls."""
-    values, title = tables["biomarker_values"], "The top features in each sample"
+    values, title = Biomarkers.of(tables).biomarker_values, "The top features in each sample"
     if values.empty:
         return Chart("heat_map", title, "There are no features to show.", {}, None)
-    features = tables["biomarkers"].sort_values(["direction", "rank"])
+    features = Biomarkers.of(tables).biomarkers.sort_values(["direction", "rank"])
     features = features[features["feature"].isin(values["feature"].unique())]
     wide = values.pivot_table("value", ["label", "sample_id"], "feature", dropna=True)
     wide = wide.reindex(columns=features["feature"]).sort_index(ascending=[False, True])
@@ -96,7 +98,7 @@ def heat_map_chart(tables: Tables) -> Chart:
     return Chart("heat_map", title, caption, {"heat_map": numbers}, draw)
 
 
-def _labels(tables: Tables, features: pd.DataFrame) -> list[str]:
+def _labels(tables: AnyTables, features: pd.DataFrame) -> list[str]:
     names = wording.taxon_labels(tables, features["feature"])
     kinds = zip(names, features["kind"], strict=True)
     return [

@@ -8,10 +8,13 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from microbiome_assets.evaluation.results import Confounding
 from microbiome_assets.reports import canvas, wording
-from microbiome_assets.reports.chart import Chart, Tables
+from microbiome_assets.reports.chart import Chart
 from microbiome_assets.reports.rows import direction_rows
 from microbiome_assets.reports.scores import where
+from microbiome_assets.stats.results import DifferentialAbundance, Diversity
+from microbiome_assets.tables import AnyTables
 
 MOST_TAXA = 15
 _NAMED = 10
@@ -20,9 +23,10 @@ _FOLD_CHANGE = "Generalized fold change"
 _SIGNIFICANCE = f"{wording.MINUS}log10 p"
 
 
-def pcoa_chart(tables: Tables) -> Chart:
+def pcoa_chart(tables: AnyTables) -> Chart:
     """The first two principal coordinates of the Bray-Curtis dissimilarities."""
-    samples, test = tables["sample_diversity"], _test(tables, "bray_curtis")
+    result = Diversity.of(tables)
+    samples, test = result.sample_diversity, _test(result, "bray_curtis")
 
     def draw() -> Figure:
         x, y = (f"PCo{n} ({wording.percent(test[f'axis_{n}_share'])})" for n in (1, 2))
@@ -35,13 +39,14 @@ def pcoa_chart(tables: Tables) -> Chart:
         f"centroids. The diagnosis explains {wording.percent(test['r_squared'])} of the variation "
         f"(PERMANOVA, {wording.p_value(test['p'])})."
     )
-    numbers = {"pcoa": samples.drop(columns="shannon"), "diversity_tests": tables["diversity"]}
+    numbers = {"pcoa": samples.drop(columns="shannon"), "diversity_tests": result.diversity}
     return Chart("pcoa", "Differences between samples", caption, numbers, draw)
 
 
-def shannon_chart(tables: Tables) -> Chart:
+def shannon_chart(tables: AnyTables) -> Chart:
     """Shannon diversity in cases and controls."""
-    samples = tables["sample_diversity"]
+    result = Diversity.of(tables)
+    samples = result.sample_diversity
 
     def draw() -> Figure:
         figure, axes = canvas.plain_plot("", "Shannon index", _GROUP_KEYS)
@@ -52,29 +57,29 @@ def shannon_chart(tables: Tables) -> Chart:
     caption = (
         f"The median Shannon index is {wording.number(medians.get(1))} in cases and "
         f"{wording.number(medians.get(0))} in controls (Wilcoxon, "
-        f"{wording.p_value(_test(tables, 'shannon')['p'])}). Boxes span the quartiles."
+        f"{wording.p_value(_test(result, 'shannon')['p'])}). Boxes span the quartiles."
     )
     numbers = {"shannon": samples[["sample_id", "label", "shannon"]]}
     return Chart("shannon", "Diversity within samples", caption, numbers, draw)
 
 
-def diversity_chart(tables: Tables) -> Chart:
+def diversity_chart(tables: AnyTables) -> Chart:
     """The ordination and the Shannon index side by side, each under its p-value."""
+    result = Diversity.of(tables)
 
     def draw() -> Figure:
         figure = canvas.sheet(5.0, 2.5, _GROUP_KEYS)
-        tests = (_test(tables, measure)["p"] for measure in ("bray_curtis", "shannon"))
-        _diversity_panels(figure, 0.45, tables["sample_diversity"], *tests)
+        tests = (_test(result, measure)["p"] for measure in ("bray_curtis", "shannon"))
+        _diversity_panels(figure, 0.45, result.sample_diversity, *tests)
         return figure
 
-    numbers = {name: tables[name] for name in ("diversity", "sample_diversity")}
     caption = "Bray-Curtis principal coordinates and Shannon index."
-    return Chart("diversity", "Diversity", caption, numbers, draw)
+    return Chart("diversity", "Diversity", caption, result, draw)
 
 
-def volcano_chart(tables: Tables) -> Chart:
+def volcano_chart(tables: AnyTables) -> Chart:
     """Each taxon's fold change against its Wilcoxon p-value."""
-    table = tables["differential_abundance"]
+    table = DifferentialAbundance.of(tables).differential_abundance
 
     def draw() -> Figure:
         keys = [
@@ -109,9 +114,9 @@ def volcano_chart(tables: Tables) -> Chart:
     return Chart("volcano", "Every taxon", caption, {"differential_abundance": table}, draw)
 
 
-def top_taxa_chart(tables: Tables) -> Chart:
+def top_taxa_chart(tables: AnyTables) -> Chart:
     """The taxa with the smallest p-values, by name."""
-    table = tables["differential_abundance"].dropna(subset="p")
+    table = DifferentialAbundance.of(tables).differential_abundance.dropna(subset="p")
     shown = table.sort_values("p", kind="stable").head(MOST_TAXA)
     labels = wording.taxon_labels(tables, shown["taxon"])
     draw = partial(direction_rows, labels, shown["fold_change"], shown["q"], _FOLD_CHANGE)
@@ -122,20 +127,19 @@ def top_taxa_chart(tables: Tables) -> Chart:
     return Chart("top_taxa", "The taxa that differ most", caption, {"top_taxa": shown}, draw)
 
 
-def confounding_chart(tables: Tables) -> Chart:
+def confounding_chart(tables: AnyTables) -> Chart:
     """Diversity, differential abundance and AUROC in the unmatched and the matched subcohort."""
-    summary, title = tables["confounding"], "Before and after matching"
-    numbers = {
-        name: tables[name] for name in ("confounding", "subcohort_samples", "subcohort_taxa")
-    }
-    shown = summary.dropna(subset="permanova_p").sort_values("subcohort", ascending=False)
+    result, title = Confounding.of(tables), "Before and after matching"
+    shown = result.confounding.dropna(subset="permanova_p").sort_values(
+        "subcohort", ascending=False
+    )
     if shown.empty:
         message = "Too few cases and controls could be paired on their clinical variables."
-        return Chart("confounding", title, message, numbers, None)
+        return Chart("confounding", title, message, result, None)
 
     def draw() -> Figure:
         figure = canvas.sheet(canvas.PAGE, 2.75 * len(shown), _GROUP_KEYS)
-        taxa = tables["subcohort_taxa"]
+        taxa = result.subcohort_taxa
         for place, row in enumerate(shown.itertuples()):
             bottom = 2.75 * (len(shown) - place - 1) + 0.45
             auroc = wording.estimate(pd.Series({**row._asdict(), "value": row.auroc}))
@@ -144,7 +148,7 @@ def confounding_chart(tables: Tables) -> Chart:
                 f"{wording.counted(row.controls, 'control')}. Forest AUROC {auroc}"
             )
             figure.text(0.014, (bottom + 2.1) / figure.get_figheight(), heading, weight="bold")
-            samples = where(tables["subcohort_samples"], subcohort=row.subcohort)
+            samples = where(result.subcohort_samples, subcohort=row.subcohort)
             _diversity_panels(figure, bottom, samples, row.permanova_p, row.shannon_p)
             axes = canvas.panel(figure, 5.45, bottom, 1.6, 1.8)
             tested = where(taxa, subcohort=row.subcohort)
@@ -158,11 +162,11 @@ def confounding_chart(tables: Tables) -> Chart:
         "unmatched one they differ as much as possible. A difference that fades after matching "
         "may be due to those variables and not to the disease."
     )
-    return Chart("confounding", title, caption, numbers, draw)
+    return Chart("confounding", title, caption, result, draw)
 
 
-def _test(tables: Tables, measure: str) -> pd.Series:
-    return tables["diversity"].set_index("measure").reindex([measure]).iloc[0]
+def _test(result: Diversity, measure: str) -> pd.Series:
+    return result.diversity.set_index("measure").reindex([measure]).iloc[0]
 
 
 def _diversity_panels(

@@ -5,10 +5,18 @@ from functools import partial
 import pandas as pd
 from matplotlib.figure import Figure
 
+from microbiome_assets.evaluation.results import (
+    GraphSensitivity,
+    LeakageAudit,
+    MethodComparison,
+    Validation,
+)
 from microbiome_assets.reports import canvas, wording
-from microbiome_assets.reports.chart import Chart, Tables
+from microbiome_assets.reports.chart import Chart
+from microbiome_assets.reports.results import Headline
 from microbiome_assets.reports.rows import Estimates, interval_rows, labelled_rows, swatch
 from microbiome_assets.reports.scores import headline, inputs_of, where
+from microbiome_assets.tables import AnyTables
 
 PROTOCOLS = {
     "strict": "Strict",
@@ -17,10 +25,24 @@ PROTOCOLS = {
 }
 
 
-def models_chart(tables: Tables, name: str = "validation_metrics") -> Chart:
+def models_chart(tables: AnyTables) -> Chart:
     """The AUROC of every model on each of its inputs."""
-    table = tables[name]
-    title = "Methods compared" if name == "method_comparison" else "Each model and input"
+    return _aurocs("validation_metrics", Validation.of(tables).validation_metrics)
+
+
+def methods_chart(tables: AnyTables) -> Chart:
+    """The same for every registered model."""
+    return _aurocs(
+        "method_comparison", MethodComparison.of(tables).method_comparison, "Methods compared"
+    )
+
+
+def headline_chart(tables: AnyTables) -> Chart:
+    """The same for the scores that are stored beside a report."""
+    return _aurocs("headline", Headline.of(tables).headline)
+
+
+def _aurocs(name: str, table: pd.DataFrame, title: str = "Each model and input") -> Chart:
     shown = where(table, metric="auroc")
     if shown.empty:
         return Chart(name, title, "No model was scored on held-out data.", {name: table}, None)
@@ -32,10 +54,13 @@ def models_chart(tables: Tables, name: str = "validation_metrics") -> Chart:
     return Chart(name, title, caption, {name: table}, draw)
 
 
-def paired_differences_chart(tables: Tables) -> Chart:
+def paired_differences_chart(tables: AnyTables) -> Chart:
     """Each method's AUROC less that of the default model."""
-    table, title = tables["paired_differences"], "Each method against the default model"
-    main = headline(tables["method_comparison"])
+    table, title = (
+        MethodComparison.of(tables).paired_differences,
+        "Each method against the default model",
+    )
+    main = headline(MethodComparison.of(tables).method_comparison)
     shown = where(table, metric="auroc", reference=main["model"])
     if shown.empty:
         return Chart("paired_differences", title, "No other method was compared.", {}, None)
@@ -48,9 +73,9 @@ def paired_differences_chart(tables: Tables) -> Chart:
     return Chart("paired_differences", title, caption, {"paired_differences": table}, draw)
 
 
-def graph_sensitivity_chart(tables: Tables) -> Chart:
+def graph_sensitivity_chart(tables: AnyTables) -> Chart:
     """MOCO-GCN's scores by the number of edges a sample has in its graph."""
-    table = tables["graph_sensitivity"]
+    table = GraphSensitivity.of(tables).graph_sensitivity
     looks: dict[str, canvas.Look] = {
         "auroc": {"color": canvas.BLUE, "marker": "o"},
         "accuracy": {"color": canvas.GREEN, "marker": "s", "ls": "--", "ms": 3.2, "lw": 1},
@@ -80,9 +105,9 @@ def graph_sensitivity_chart(tables: Tables) -> Chart:
     return Chart("graph_sensitivity", title, caption, {"graph_sensitivity": table}, draw)
 
 
-def leakage_chart(tables: Tables) -> Chart:
+def leakage_chart(tables: AnyTables) -> Chart:
     """How much of a score is real: each protocol on the real labels and on shuffled ones."""
-    table, title = tables["leakage_audit"], "How much of a score is real"
+    table, title = LeakageAudit.of(tables).leakage_audit, "How much of a score is real"
     if table["auroc"].isna().all():
         return Chart("leakage_audit", title, "The cohort is too small to audit.", {}, None)
     scores = table.rename(columns={"auroc": "value"}).set_index(["labels", "model", "protocol"])
@@ -116,8 +141,8 @@ def _by_inputs(scores: pd.DataFrame, axis: str, signed: bool) -> Figure:
     series = [
         Estimates(
             shown.where(shown["inputs"] == inputs),
-            canvas.dot(*canvas.INPUT_LOOKS[inputs][:2]),
-            wording.INPUTS[inputs],
+            canvas.dot(*canvas.inputs_look(inputs)[:2]),
+            wording.inputs_name(inputs),
         )
         for inputs in kinds
     ]

@@ -5,12 +5,15 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from microbiome_assets.evaluation.results import ExposurePredictability, SelectedCovariates
 from microbiome_assets.reports import canvas, wording
 from microbiome_assets.reports.canvas import Key
-from microbiome_assets.reports.chart import Chart, Tables
+from microbiome_assets.reports.chart import Chart
 from microbiome_assets.reports.links import flows
 from microbiome_assets.reports.rows import Estimates, bar_rows, interval_rows, swatch
 from microbiome_assets.reports.scores import where
+from microbiome_assets.stats.results import ExposureNetwork, Mediation
+from microbiome_assets.tables import AnyTables
 
 MOST_LINKS = 40
 MOST_VARIABLES = 30
@@ -19,9 +22,9 @@ MOST_PAIRS = 1000
 _PAPER_ONLY = "Not significant (paper's rule only)"
 
 
-def mediation_chart(tables: Tables) -> Chart:
+def mediation_chart(tables: AnyTables) -> Chart:
     """Flows from exposure through taxon to disease, and from taxon through exposure."""
-    table, title = tables["mediation_results"], "Mediation links"
+    table, title = Mediation.of(tables).mediation_results, "Mediation links"
     linked = _links(table, "link", "paper_link")
     numbers = {"mediation": _links_first(table, linked)}
     if table.empty:
@@ -50,9 +53,9 @@ def mediation_chart(tables: Tables) -> Chart:
     return Chart("mediation", title, caption, numbers, partial(flows, panels, keys), MOST_PAIRS)
 
 
-def exposure_network_chart(tables: Tables) -> Chart:
+def exposure_network_chart(tables: AnyTables) -> Chart:
     """The significant Spearman correlations between exposures and taxa."""
-    table, title = tables["exposure_network"], "Exposures and taxa"
+    table, title = ExposureNetwork.of(tables).exposure_network, "Exposures and taxa"
     linked = _links(table, "significant", "paper_significant")
     numbers = {"exposure_network": _links_first(table, linked)}
     if table.empty:
@@ -76,9 +79,12 @@ def exposure_network_chart(tables: Tables) -> Chart:
     return Chart("exposure_network", title, caption, numbers, draw, MOST_PAIRS)
 
 
-def selected_covariates_chart(tables: Tables) -> Chart:
+def selected_covariates_chart(tables: AnyTables) -> Chart:
     """Each clinical variable's posterior probability of linking microbiome and disease."""
-    table, title = tables["selected_covariates"], "Covariates selected by Bayesian mediation"
+    table, title = (
+        SelectedCovariates.of(tables).selected_covariates,
+        "Covariates selected by Bayesian mediation",
+    )
     numbers = {"selected_covariates": table}
     shown = table.dropna(subset="inclusion_probability")
     shown = shown.sort_values("inclusion_probability", ascending=False, kind="stable").head(10)
@@ -109,9 +115,12 @@ def selected_covariates_chart(tables: Tables) -> Chart:
     return Chart("selected_covariates", title, caption, numbers, draw)
 
 
-def exposure_predictability_chart(tables: Tables) -> Chart:
+def exposure_predictability_chart(tables: AnyTables) -> Chart:
     """How well the microbiome predicts each binary exposure, against shuffled values."""
-    table, title = tables["exposure_predictability"], "Exposures that show in the microbiome"
+    table, title = (
+        ExposurePredictability.of(tables).exposure_predictability,
+        "Exposures that show in the microbiome",
+    )
     numbers = {"exposure_predictability": table}
     scored = table.dropna(subset="auroc").sort_values("auroc", ascending=False, kind="stable")
     if scored.empty:

@@ -11,16 +11,18 @@ from scipy.sparse.csgraph import depth_first_order, dijkstra, minimum_spanning_t
 
 from microbiome_assets.errors import UserError
 from microbiome_assets.reports import canvas, wording
-from microbiome_assets.reports.chart import Chart, Tables
+from microbiome_assets.reports.chart import Chart
 from microbiome_assets.reports.links import ring
 from microbiome_assets.reports.rows import direction_rows
 from microbiome_assets.reports.scores import where
+from microbiome_assets.stats.results import Cooccurrence
+from microbiome_assets.tables import AnyTables
 
 MOST_MODULES = 15
 _NO_MODULES = "The taxa form no module: too few of them vary together."
 
 
-def module_chart(tables: Tables, taxon: str | None = None, most: int = 24) -> Chart:
+def module_chart(tables: AnyTables, taxon: str | None = None, most: int = 24) -> Chart:
     """The module of any taxon, drawn with the `most` members that are nearest to it.
 
     Args:
@@ -38,11 +40,12 @@ def module_chart(tables: Tables, taxon: str | None = None, most: int = 24) -> Ch
     >>> len(chart.numbers["module_taxa"])
     12
     """
-    taxa, status = tables["taxon_modules"], tables["module_status"]
+    network = Cooccurrence.of(tables)
+    taxa, status = network.taxon_modules, network.module_status
     if taxon is None and status.empty:
         return Chart("module", "A module of taxa", _NO_MODULES, {"module_taxa": taxa}, None)
     if taxon is None:
-        taxon = _hub(tables, status.sort_values("p", kind="stable")["module"].iloc[0])
+        taxon = _hub(taxa, status.sort_values("p", kind="stable")["module"].iloc[0])
     found = _find(tables, taxon)
     module, name = found["module"], wording.taxon_labels(tables, [found["taxon"]])[0]
     title = f"The module of {name}"
@@ -50,7 +53,7 @@ def module_chart(tables: Tables, taxon: str | None = None, most: int = 24) -> Ch
         message = f"{name} is in no module: it does not vary with any group of taxa."
         return Chart("module", title, message, {"module_taxa": where(taxa, module=0)}, None)
 
-    members, edges = where(taxa, module=module), where(tables["module_edges"], module=module)
+    members, edges = where(taxa, module=module), where(network.module_edges, module=module)
     shown = members.iloc[_nearest(pd.Index(members["taxon"]), edges, found["taxon"], most)]
     focus = shown["taxon"] == found["taxon"]
     looks = {False: canvas.dot(canvas.MUTED), True: canvas.dot(canvas.INK, "D") | {"ms": 5.5}}
@@ -84,14 +87,15 @@ def module_chart(tables: Tables, taxon: str | None = None, most: int = 24) -> Ch
     return Chart("module", title, caption, numbers, partial(ring, nodes, links, keys), 1000)
 
 
-def module_status_chart(tables: Tables) -> Chart:
+def module_status_chart(tables: AnyTables) -> Chart:
     """Each module's eigengene against the diagnosis."""
-    table, title = tables["module_status"], "Modules of taxa and the disease"
-    numbers = {"module_status": table, "taxon_modules": tables["taxon_modules"]}
+    network, title = Cooccurrence.of(tables), "Modules of taxa and the disease"
+    table, taxa = network.module_status, network.taxon_modules
+    numbers = {"module_status": table, "taxon_modules": taxa}
     if table.empty:
         return Chart("modules", title, _NO_MODULES, numbers, None)
     shown = table.sort_values("p", kind="stable").head(MOST_MODULES)
-    hubs = wording.taxon_labels(tables, [_hub(tables, module) for module in shown["module"]])
+    hubs = wording.taxon_labels(tables, [_hub(taxa, module) for module in shown["module"]])
 
     def draw() -> Figure:
         labels = [
@@ -109,9 +113,9 @@ def module_status_chart(tables: Tables) -> Chart:
     return Chart("modules", title, caption, numbers, draw)
 
 
-def soft_threshold_chart(tables: Tables) -> Chart:
+def soft_threshold_chart(tables: AnyTables) -> Chart:
     """How scale-free the network is at each power, and the power that was taken."""
-    table = tables["soft_threshold"]
+    table = Cooccurrence.of(tables).soft_threshold
     chosen = table[table["chosen"]]
 
     def draw() -> Figure:
@@ -131,13 +135,13 @@ def soft_threshold_chart(tables: Tables) -> Chart:
     return Chart("soft_threshold", "The soft threshold", caption, {"soft_threshold": table}, draw)
 
 
-def _hub(tables: Tables, module: int) -> str:
-    members = where(tables["taxon_modules"], module=module)
+def _hub(taxa: pd.DataFrame, module: int) -> str:
+    members = where(taxa, module=module)
     return members["taxon"].iloc[members["module_connectivity"].argmax()]
 
 
-def _find(tables: Tables, taxon: str) -> pd.Series:
-    taxa = tables["taxon_modules"]
+def _find(tables: AnyTables, taxon: str) -> pd.Series:
+    taxa = Cooccurrence.of(tables).taxon_modules
     labels = pd.Series(wording.taxon_labels(tables, taxa["taxon"]), taxa.index, dtype="str")
     found = where(taxa, taxon=taxon)
     if found.empty:

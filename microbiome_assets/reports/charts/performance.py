@@ -8,27 +8,27 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
-from microbiome_assets.cohorts.views import ALL_VIEWS, EXPOSOME
+from microbiome_assets.cohorts.views import ALL_VIEWS, EXPOSOME, VARIABLE_KINDS, views_of
 from microbiome_assets.errors import UserError
+from microbiome_assets.evaluation.results import Validation
 from microbiome_assets.reports import canvas, curves, wording
-from microbiome_assets.reports.chart import Chart, Tables
+from microbiome_assets.reports.chart import Chart
 from microbiome_assets.reports.rows import Estimates, interval_rows
 from microbiome_assets.reports.scores import class_sizes, first, headline, inputs_of, where
+from microbiome_assets.tables import AnyTables
 
 MOST_VARIABLES = 12
 _SQUARE = 3.25
 
 
-def roc_chart(tables: Tables, model: str | None = None) -> Chart:
+def roc_chart(tables: AnyTables, model: str | None = None) -> Chart:
     """The ROC curve of a model on each of its inputs, with a band around the main one."""
-    if model is not None:
-        predictions = where(tables["predictions"], model=model)
-        if predictions.empty:
-            known = wording.listed(tables["predictions"]["model"].unique(), 30)
-            raise UserError(f"There are no predictions of {model!r}. Choose from {known}.")
-        tables = {**tables, "predictions": predictions}
+    scores = Validation.of(tables)
+    if model is not None and where(scores.predictions, model=model).empty:
+        known = wording.listed(scores.predictions["model"].unique(), 30)
+        raise UserError(f"There are no predictions of {model!r}. Choose from {known}.")
     return _curve_chart(
-        tables,
+        scores,
         curves.roc_curve,
         "roc",
         "ROC curve",
@@ -36,14 +36,16 @@ def roc_chart(tables: Tables, model: str | None = None) -> Chart:
         "is chance.",
         ("auroc", "False positive rate (1 \N{MINUS SIGN} specificity)", "Sensitivity"),
         chance=(0, 1),
+        model=model,
     )
 
 
-def precision_recall_chart(tables: Tables) -> Chart:
+def precision_recall_chart(tables: AnyTables) -> Chart:
     """The precision-recall curve of each input."""
-    share = tables["predictions"]["label"].mean()
+    scores = Validation.of(tables)
+    share = scores.predictions["label"].mean()
     return _curve_chart(
-        tables,
+        scores,
         curves.precision_recall_curve,
         "precision_recall",
         "Precision and recall",
@@ -55,15 +57,16 @@ def precision_recall_chart(tables: Tables) -> Chart:
     )
 
 
-def calibration_chart(tables: Tables) -> Chart:
+def calibration_chart(tables: AnyTables) -> Chart:
     """Predicted probability against the observed share of cases."""
-    main = headline(tables["predictions"])
-    curve = curves.calibration_curve(where(tables["predictions"], **main))
-    colour = canvas.INPUT_LOOKS[main["inputs"]][0]
+    predictions = Validation.of(tables).predictions
+    main = headline(predictions)
+    curve = curves.calibration_curve(where(predictions, **main))
+    colour = canvas.inputs_look(main["inputs"])[0]
 
     def draw() -> Figure:
         look: canvas.Look = {"color": colour, "marker": "o"}
-        keys = [(wording.INPUTS[main["inputs"]], look)]
+        keys = [(wording.inputs_name(main["inputs"]), look)]
         figure, axes = canvas.plain_plot(
             "Predicted probability", "Observed share of cases", keys, height=_SQUARE
         )
@@ -81,16 +84,14 @@ def calibration_chart(tables: Tables) -> Chart:
     return Chart("calibration", "Calibration", caption, {"calibration": curve}, draw)
 
 
-def predictive_values_chart(tables: Tables, prevalence: float = 0.01) -> Chart:
+def predictive_values_chart(tables: AnyTables, prevalence: float = 0.01) -> Chart:
     """What a positive and a negative call mean as the disease gets rarer."""
-    metrics, title = tables["validation_metrics"], "Predictive values by prevalence"
-    main = where(metrics, **headline(metrics))
+    scores, title = Validation.of(tables), "Predictive values by prevalence"
+    main = where(scores.validation_metrics, **headline(scores.validation_metrics))
     found, cleared = first(main, metric="sensitivity"), first(main, metric="specificity")
     if found is None or cleared is None:
         return Chart("predictive_values", title, "The model's calls could not be scored.", {}, None)
-    table = curves.predictive_values(
-        found, cleared, *class_sizes(tables["predictions"]), prevalence
-    )
+    table = curves.predictive_values(found, cleared, *class_sizes(scores.predictions), prevalence)
     lines: dict[str, canvas.Key] = {
         "ppv": ("Positive call is right (PPV)", {"color": canvas.RED}),
         "npv": ("Negative call is right (NPV)", {"color": canvas.BLUE, "ls": "--"}),
@@ -122,10 +123,9 @@ def predictive_values_chart(tables: Tables, prevalence: float = 0.01) -> Chart:
     return Chart("predictive_values", title, caption, {"predictive_values": table}, draw)
 
 
-def added_value_chart(tables: Tables) -> Chart:
+def added_value_chart(tables: AnyTables) -> Chart:
     """Paired differences in AUROC between the inputs of the headline model."""
-    name = "added_value"
-    table = tables[name]
+    name, table = "added_value", Validation.of(tables).added_value
     shown = where(table, model=headline(table)["model"], metric="auroc")
     labels = [_addition(row.inputs, row.reference_inputs) for row in shown.itertuples()]
     draw = partial(
@@ -145,13 +145,16 @@ def added_value_chart(tables: Tables) -> Chart:
     return Chart(name, "What each input adds", caption, {name: table}, draw if len(shown) else None)
 
 
-def single_variables_chart(tables: Tables) -> Chart:
+def single_variables_chart(tables: AnyTables) -> Chart:
     """The AUROC of each exposure and marker on its own."""
-    table = tables["single_variables"]
+    table = Validation.of(tables).single_variables
     shown = table.dropna(subset="auroc").sort_values("auroc", ascending=False, kind="stable")
     shown = shown.head(MOST_VARIABLES)
     points = shown.assign(value=shown["auroc"], low=np.nan, high=np.nan)
-    looks = {"exposure": canvas.INPUT_LOOKS[EXPOSOME], "marker": canvas.INPUT_LOOKS[ALL_VIEWS]}
+    looks = {
+        kind.role: canvas.inputs_look(EXPOSOME if view == EXPOSOME else ALL_VIEWS)
+        for view, kind in VARIABLE_KINDS.items()
+    }
     series = [
         Estimates(points.where(points["kind"] == kind), canvas.dot(colour, mark), kind.capitalize())
         for kind, (colour, mark, _) in looks.items()
@@ -172,10 +175,9 @@ def single_variables_chart(tables: Tables) -> Chart:
 
 
 def _addition(inputs: str, reference: str) -> str:
-    known = reference.split("+")
-    added = [view for view in inputs.split("+") if view not in known]
-    words = f"{' + '.join(added)} added to {' + '.join(known)}"
-    return words.replace("exposome", "clinical").capitalize()
+    known = views_of(reference)
+    added = [view for view in views_of(inputs) if view not in known]
+    return f"{wording.view_names(added)} added to {wording.view_names(known)}".capitalize()
 
 
 def _right(at: pd.Series, name: str, call: str) -> str:
@@ -186,18 +188,19 @@ def _right(at: pd.Series, name: str, call: str) -> str:
 
 
 def _curve_chart(
-    tables: Tables,
+    scores: Validation,
     curve_of: Callable[[pd.DataFrame, bool], pd.DataFrame],
     name: str,
     title: str,
     caption: str,
     words: tuple[str, str, str],
     chance: tuple[float, float],
+    model: str | None = None,
 ) -> Chart:
     metric, x_name, y_name = words
-    main = headline(tables["predictions"])
-    predictions = where(tables["predictions"], model=main["model"])
-    areas = where(tables["validation_metrics"], model=main["model"], metric=metric)
+    predictions = where(scores.predictions, model=model or headline(scores.predictions)["model"])
+    main = headline(predictions)
+    areas = where(scores.validation_metrics, model=main["model"], metric=metric)
     lines = {
         inputs: curve_of(where(predictions, inputs=inputs), inputs == main["inputs"])
         for inputs in inputs_of(predictions)
@@ -206,11 +209,13 @@ def _curve_chart(
     def draw() -> Figure:
         keys: list[canvas.Key] = []
         for inputs in lines:
-            colour, _, style = canvas.INPUT_LOOKS[inputs]
+            colour, _, style = canvas.inputs_look(inputs)
             area = first(areas, inputs=inputs)
-            label = wording.INPUTS[inputs] + ("" if area is None else f": {wording.point(area)}")
+            label = wording.inputs_name(inputs) + (
+                "" if area is None else f": {wording.point(area)}"
+            )
             keys.append((label, {"color": colour, "ls": style if len(lines) > 1 else "-"}))
-        band = canvas.tint(canvas.INPUT_LOOKS[main["inputs"]][0])
+        band = canvas.tint(canvas.inputs_look(main["inputs"])[0])
         figure, axes = canvas.plain_plot(x_name, y_name, keys, height=_SQUARE)
         axes.plot([0, 1], chance, color=canvas.GREY, lw=0.8)
         for curve, (_, look) in zip(lines.values(), keys, strict=True):
@@ -223,5 +228,5 @@ def _curve_chart(
         return figure
 
     numbers = pd.concat(lines, names=["inputs"]).reset_index(0).reset_index(drop=True)
-    band = f" The band is the 95% interval for {wording.INPUTS[main['inputs']].lower()}."
+    band = f" The band is the 95% interval for {wording.inputs_name(main['inputs']).lower()}."
     return Chart(name, title, caption + band, {name: numbers}, draw)
