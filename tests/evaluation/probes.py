@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from microbiome_assets.cohorts.samples import Samples
+from microbiome_assets.cohorts.views import MARKERS
 from microbiome_assets.models.base import CohortModel
 
 
@@ -31,8 +33,12 @@ class Probe(CohortModel):
         return np.log(samples.shares_of(self.taxa_) + 1e-4)
 
 
-def with_samples(cohort, **tables):
-    return replace(cohort, samples=replace(cohort.samples, **tables))
+def with_samples(cohort, **parts):
+    """The cohort with others of the arguments of `Samples.of`."""
+    own = cohort.samples
+    kept = {"abundance": own.abundance, "exposures": own.exposures, "markers": own.table(MARKERS)}
+    kept |= {"lineages": own.lineages, "groups": own.groups}
+    return replace(cohort, samples=replace(Samples.of(**kept | parts), origin=own.origin))
 
 
 def with_variables(cohort, exposures=None, markers=None):

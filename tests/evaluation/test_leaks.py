@@ -11,13 +11,18 @@ from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.cohorts.simulation import simulate_cohort
 from microbiome_assets.cohorts.views import MARKERS
-from microbiome_assets.evaluation.metrics import auroc, summarise
-from microbiome_assets.evaluation.splits import make_folds, shuffle_labels
+from microbiome_assets.evaluation.metrics import summarise
+from microbiome_assets.evaluation.splits import Fold, make_folds, shuffle_labels
 from microbiome_assets.evaluation.validation import cross_validate, make_models
 from microbiome_assets.models.bart import BartClassifier
-from microbiome_assets.models.registry import MODELS
+from microbiome_assets.models.registry import MODELS, make_model
+from microbiome_assets.stats.auroc import auroc
+from microbiome_assets.stats.differential import wilcoxon
+from tests.evaluation.probes import with_samples
 
 SETTINGS = Settings(repeats=1)
+# Three standard errors of the mean AUROC of `score_on_shuffled_labels`.
+NEAR_CHANCE = pytest.approx(0.5, abs=0.06)
 
 
 @pytest.fixture(autouse=True)
@@ -73,26 +78,44 @@ def test_one_test_samples_values_change_no_prediction_of_another(name):
     abundance.iloc[rows] = 1000 * abundance.iloc[rows, ::-1].to_numpy() + 1
     exposures.loc[samples.ids[rows], ["age", "bmi"]] = 500.0
     markers.iloc[rows] = np.nan
-    samples = replace(samples, abundance=abundance, exposures=exposures, markers=markers)
-    changed = predictions_of(name, replace(cohort, samples=samples), fold)
+    altered = with_samples(cohort, abundance=abundance, exposures=exposures, markers=markers)
+    changed = predictions_of(name, altered, fold)
     kept = ~changed.sample_id.isin(samples.ids[rows])
     pd.testing.assert_frame_equal(changed[kept], untouched(name)[kept], atol=1e-6)
 
 
-@pytest.mark.parametrize("name", MODELS)
-def test_shuffled_labels_score_near_chance(name):
-    """With many more taxa than samples, any selection that saw the test part would score high."""
-    cohort = simulate_cohort(cases=30, controls=30, taxa=150).cohort
-    inputs = cohort.samples.main_inputs
-    model = next(iter(make_models(cohort.samples, SETTINGS, [name]).values()))
+def score_on_shuffled_labels(name, before_the_split=lambda cohort: cohort):
+    """Few training samples make this quick, and many test samples make it precise."""
+    cohort = simulate_cohort(cases=130, controls=130, taxa=300).cohort
+    models = {(name, cohort.samples.main_inputs): make_model(name, SETTINGS)}
     scores = []
     for seed in range(4):
-        shuffled = shuffle_labels(cohort, seed)
-        fold = make_folds(shuffled, Settings(folds=2, repeats=1))[:1]
-        predictions = cross_validate(shuffled, {(name, inputs): model}, fold)
+        shuffled = before_the_split(shuffle_labels(cohort, seed))
+        fifth = make_folds(shuffled, Settings(folds=5, repeats=1))[0]
+        fold = Fold(0, 0, fifth.test, fifth.train)
+        predictions = cross_validate(shuffled, models, [fold])
         scores.append(auroc(predictions.label, predictions.probability))
-    # The standard error of this mean is 0.054.
-    assert np.mean(scores) == pytest.approx(0.5, abs=0.17)
+    return np.mean(scores)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_shuffled_labels_score_near_chance(name):
+    assert score_on_shuffled_labels(name) == NEAR_CHANCE
+
+
+def with_taxa_selected_on_all_samples(cohort):
+    selected = wilcoxon(cohort.samples.relative, cohort.label).query("p < 0.05").taxon
+    table = cohort.samples.abundance
+    # The rest is kept as one taxon, so that the selected ones keep their shares.
+    rest = table.drop(columns=selected).sum(axis=1)
+    return with_samples(cohort, abundance=table[selected].assign(rest=rest))
+
+
+@pytest.mark.parametrize("name", ["ensemble", "random_forest"])
+def test_selecting_taxa_before_the_split_fails_that_check(name):
+    score = score_on_shuffled_labels(name, with_taxa_selected_on_all_samples)
+    assert score > 0.5
+    assert score != NEAR_CHANCE
 
 
 def test_shuffled_labels_score_near_chance_with_repeated_samples():
