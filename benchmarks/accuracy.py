@@ -13,7 +13,7 @@ from benchmarks.cohorts import example
 from microbiome_assets.cohorts.examples.public import EXAMPLES, example_manifest
 from microbiome_assets.cohorts.loading import load_cohort
 from microbiome_assets.cohorts.manifest import MANIFEST_NAME
-from microbiome_assets.cohorts.settings import ModelName, Settings
+from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.cohorts.views import ALL_VIEWS, BOTH_VIEWS, MICROBIOME
 from microbiome_assets.evaluation.cross_cohort import cross_cohort
 from microbiome_assets.evaluation.metrics import paired_differences, summarise
@@ -22,7 +22,7 @@ from microbiome_assets.evaluation.splits import id_order, make_folds
 from microbiome_assets.evaluation.validation import cross_validate, make_models, validate
 from microbiome_assets.reports.export import markdown_table
 
-MODELS: tuple[ModelName, ...] = ("ensemble", "random_forest")
+MODELS = ("ensemble", "random_forest")
 FOLDS = {"pdac.spain": 4, "crc_16s.baxter": 5, "crc_speci.zeller": 10}
 # The task, where its predictions come from, its inputs, the published AUROC and the aim.
 TASKS = (

@@ -12,6 +12,7 @@ from benchmarks.timing import Row, cpu_seconds
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.cohorts.simulation import simulate_cohort
+from microbiome_assets.cohorts.views import EXPOSOME
 from microbiome_assets.evaluation.audits.abundance_forest import FOLDS, FOREST, MIN_MEAN_ABUNDANCE
 from microbiome_assets.evaluation.audits.exposure_predictability import (
     REPEATS,
@@ -56,10 +57,9 @@ def main(exposures: int = 100) -> None:
         f"noise {number}": generator.permutation(len(cohort)) < 2 + number % 19
         for number in range(exposures)
     }
-    samples = replace(
-        cohort.samples, exposures=pd.DataFrame(noise, cohort.samples.ids, dtype=float)
-    )
-    (found,) = exposure_predictability(replace(cohort, samples=samples), Settings()).values()
+    table = pd.DataFrame(noise, cohort.samples.ids, dtype=float)
+    cohort = replace(cohort, samples=cohort.samples.with_tables({EXPOSOME: table}))
+    found = exposure_predictability(cohort, Settings()).exposure_predictability
     print(
         f"Of {exposures} random exposures, each held by 2 to 20 of 40 simulated subjects, "
         f"{(found['p'] < 0.05).sum()} have p < 0.05 and {(found['q'] < 0.05).sum()} have q < 0.05."

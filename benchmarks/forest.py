@@ -1,9 +1,7 @@
 """The forest against ranger and scikit-learn, and missForest against the R package."""
 
-import tempfile
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,8 +10,6 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from benchmarks.cohorts import example
 from benchmarks.peers import against, recorded, timed_in_r
 from benchmarks.timing import Row, cpu_seconds
-from microbiome_assets.cohorts.examples.public import add_example
-from microbiome_assets.cohorts.loading import read_raw_metadata
 from microbiome_assets.cohorts.simulation import simulate_cohort
 from microbiome_assets.models.forest import ForestClassifier, ForestRegressor
 from microbiome_assets.models.imputation import MissForest
@@ -110,9 +106,5 @@ def _imputation_rows() -> Iterator[Row]:
 
 
 def _baxter_clinical() -> pd.DataFrame:
-    with tempfile.TemporaryDirectory() as project:
-        add_example(Path(project), "papers")
-        folder = Path(project, "data", "crc_16s", "baxter")
-        table = read_raw_metadata(folder, Path.cwd() / ".cache")["raw_metadata"]
-    table = table.loc[table["dx"].isin(["cancer", "normal"]), CLINICAL.split()]
+    table = example("crc_16s.baxter").metadata[CLINICAL.split()]
     return table.replace({"f": "0", "m": "1"}).apply(pd.to_numeric, errors="coerce").dropna()

@@ -50,7 +50,8 @@ def strict_predictions(cohort: Cohort, settings: Settings, names: tuple[str, ...
         models[f"mhtp_rf, {method}", BOTH_VIEWS] = MHTP(normalisation=method)
     folds = make_folds(cohort, settings)
     genera, lineages = at_rank(cohort.samples.abundance, cohort.samples.lineages, "genus")
-    by_genus = replace(cohort, samples=replace(cohort.samples, abundance=genera, lineages=lineages))
+    samples = replace(cohort.samples.with_tables({MICROBIOME: genera}), lineages=lineages)
+    by_genus = replace(cohort, samples=samples)
     genus_models = {
         ("mhtp_rf, genus", BOTH_VIEWS): MHTP(),
         ("random_forest, genus", MICROBIOME): make_model("random_forest", settings),

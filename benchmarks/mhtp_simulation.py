@@ -11,12 +11,12 @@ import pandas as pd
 from matplotlib import rc_context
 
 from microbiome_assets.cohorts.simulation import simulate_cohort
-from microbiome_assets.evaluation.metrics import auroc
 from microbiome_assets.models.mhtp import MHTP
 from microbiome_assets.models.sharing import shared_fits
 from microbiome_assets.parallel import parallel_map
 from microbiome_assets.reports import canvas
 from microbiome_assets.reports.export import markdown_table
+from microbiome_assets.stats.auroc import auroc
 
 FIGURE = Path(__file__).parents[1] / "docs" / "images" / "mhtp-simulation.png"
 TAXA, SIZES, DATA_SETS = 335, (50, 100), 15

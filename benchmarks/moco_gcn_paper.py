@@ -9,7 +9,8 @@ import pandas as pd
 
 from benchmarks.cohorts import example
 from microbiome_assets.cohorts.cohort import Cohort
-from microbiome_assets.cohorts.settings import ModelName, Settings
+from microbiome_assets.cohorts.settings import Settings
+from microbiome_assets.cohorts.views import EXPOSOME
 from microbiome_assets.evaluation.audits.graph_sensitivity import graph_sensitivity
 from microbiome_assets.evaluation.audits.leakage import leakage_audit
 from microbiome_assets.evaluation.cross_cohort import cross_cohort
@@ -19,14 +20,14 @@ from microbiome_assets.evaluation.splits import id_order, make_folds
 from microbiome_assets.evaluation.validation import cross_validate, make_models
 from microbiome_assets.models.moco_gcn import MocoGCN
 
-MODELS: tuple[ModelName, ...] = ("moco_gcn", "random_forest")
+MODELS = ("moco_gcn", "random_forest")
 
 
 def main() -> None:
     spain, germany, settings = example("pdac.spain"), example("pdac.germany"), Settings()
     _show("Spain, strict", _strict(spain, _models(spain), settings))
     exposures = spain.samples.exposures.drop(columns="Jaundice")
-    without = replace(spain, samples=replace(spain.samples, exposures=exposures))
+    without = replace(spain, samples=spain.samples.with_tables({EXPOSOME: exposures}))
     _show("Spain without jaundice", _aurocs(_strict(without, _models(without), settings)))
     _show("Germany, strict", _strict(germany, _models(germany), settings))
     _show("Frozen on the other cohort", _frozen([spain, germany], settings))

@@ -40,4 +40,5 @@ def rows() -> Iterator[Row]:
 
 
 def _trained(cohort: Cohort) -> Predictor:
-    return Predictor.build(train_pooled([cohort], Settings()), cohort)
+    models = train_pooled([cohort], Settings())
+    return Predictor.build({inputs: model for (_, inputs), model in models.items()}, cohort)

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from microbiome_assets.evaluation.resampling import METRICS, Estimate, Resamples, Scored
-from microbiome_assets.stats.auroc import auroc as auroc
 
 ModelKey = tuple[str, str]
 """A model's name and its inputs."""

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from microbiome_assets.cohorts.settings import DEFAULT_MODELS, Settings
+from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.cohorts.simulation import simulate_cohort
 from microbiome_assets.cohorts.views import (
     ALL_VIEWS,
@@ -18,6 +18,7 @@ from microbiome_assets.evaluation.metrics import summarise
 from microbiome_assets.evaluation.single_variables import single_variables
 from microbiome_assets.evaluation.splits import Fold, make_folds
 from microbiome_assets.evaluation.validation import cross_validate, train_models, validate
+from microbiome_assets.models.registry import DEFAULT_MODELS
 from tests.evaluation.probes import Probe, aurocs, with_samples, with_variables
 from tests.real_cohorts import real_cohort
 

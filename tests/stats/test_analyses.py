@@ -18,6 +18,7 @@ from microbiome_assets.stats.matching import build_subcohorts
 from microbiome_assets.stats.mediation import mediation_links
 from microbiome_assets.stats.meta_analysis import meta_analysis
 from microbiome_assets.stats.subjects import one_per_subject
+from tests.evaluation.probes import with_samples
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -38,11 +39,7 @@ def analyse(cohort, exposures=None):
 
 def study(effect=3):
     cohort = simulate_cohort(cases=30, controls=30, taxa=40, effect=effect, mediator=True).cohort
-    return replace(cohort, samples=replace(cohort.samples, abundance=cohort.samples.relative))
-
-
-def changed(cohort, **parts):
-    return replace(cohort, samples=replace(cohort.samples, **parts))
+    return with_samples(cohort, abundance=cohort.samples.relative)
 
 
 @pytest.fixture(scope="module")
@@ -57,20 +54,20 @@ def assert_same(found, expected):
 
 ODD_COHORTS = {
     "no signal": lambda c: study(effect=0),
-    "no exposures": lambda c: changed(c, exposures=c.samples.exposures[[]]),
-    "useless exposures": lambda c: changed(
+    "no exposures": lambda c: with_samples(c, exposures=c.samples.exposures[[]]),
+    "useless exposures": lambda c: with_samples(
         c, exposures=c.samples.exposures[[]].assign(same=1.0, gone=np.nan, id=c.samples.ids)
     ),
-    "one taxon": lambda c: changed(c, abundance=c.samples.abundance.iloc[:, :1] + 1),
-    "two taxa": lambda c: changed(c, abundance=c.samples.abundance.iloc[:, :2] + 0.01),
-    "equal profiles": lambda c: changed(c, abundance=c.samples.abundance * 0 + 0.3),
-    "label as profile": lambda c: changed(
+    "one taxon": lambda c: with_samples(c, abundance=c.samples.abundance.iloc[:, :1] + 1),
+    "two taxa": lambda c: with_samples(c, abundance=c.samples.abundance.iloc[:, :2] + 0.01),
+    "equal profiles": lambda c: with_samples(c, abundance=c.samples.abundance * 0 + 0.3),
+    "label as profile": lambda c: with_samples(
         c, abundance=pd.DataFrame({"a": c.label, "b": 1 - c.label}, dtype=float)
     ),
     "two samples": lambda c: c[[c.label.argmax(), c.label.argmin()]],
     "four samples": lambda c: c[c.label.groupby(c.label).cumcount() < 2],
     "one control": lambda c: c[(c.label == 1) | (c.label.groupby(c.label).cumcount() == 0)],
-    "one subject": lambda c: changed(c, groups=pd.Series("same", c.samples.ids)),
+    "one subject": lambda c: with_samples(c, groups=pd.Series("same", c.samples.ids)),
 }
 
 
@@ -89,8 +86,7 @@ def test_repeated_samples_add_no_evidence(usual):
     cohort = study()
     thrice = cohort[np.tile(np.arange(60), 3)]
     ids = pd.Index([sample + visit for visit in ("", "_b", "_c") for sample in cohort.samples.ids])
-    parts = ("abundance", "exposures", "markers", "groups", "origin")
-    thrice = changed(thrice, **{p: getattr(thrice.samples, p).set_axis(ids) for p in parts})
+    thrice = replace(thrice, samples=thrice.samples.with_ids(ids))
     assert_same(analyse(replace(thrice, label=thrice.label.set_axis(ids))), usual)
 
 
@@ -109,8 +105,8 @@ def test_an_imputed_giveaway_changes_nothing(usual):
     filled = cohort.samples.exposures.assign(stage=cohort.samples.abundance.iloc[:, 0])
     observed = filled.assign(stage=filled["stage"].where(cohort.label == 1))
     assert len(usual["mediation_results"])
-    assert_same(analyse(changed(cohort, exposures=observed), filled), usual)
-    complete = analyse(changed(cohort, exposures=filled))["exposure_network"]
+    assert_same(analyse(with_samples(cohort, exposures=observed), filled), usual)
+    complete = analyse(with_samples(cohort, exposures=filled))["exposure_network"]
     assert "stage" in complete.query("significant")["exposure"].values
 
 
