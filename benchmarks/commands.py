@@ -12,6 +12,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks.timing import Row, yardstick
+from microbiome_assets.models.versions import ModelVersions
 from microbiome_assets.pipeline.project import Project
 from microbiome_assets.pipeline.steps.catalogue import steps_of
 from microbiome_assets.pipeline.storage.shelf import Shelf
@@ -67,6 +68,16 @@ def papers_project(root: Path) -> Project:
     return project
 
 
+def edit_rows(project: Project) -> Iterator[Row]:
+    manifest, settings = project.data / "pdac/spain/cohort.yaml", project.data / "pdac/dataset.yaml"
+    manifest.write_text(manifest.read_text().replace("(2022), Gut.", "(2022), Gut 71."))
+    yield within("`run pdac` after editing a citation, CPU", cost(project, "run", "pdac").cpu, 15)
+    settings.write_text("mediation_interaction: true\n")
+    yield within("`run pdac` after a mediation setting, CPU", cost(project, "run", "pdac").cpu, 22)
+    if len(ModelVersions(project.models_of("pdac")).all()) > 1:
+        raise RuntimeError("An edit that no model reads made a new version.")
+
+
 def rows() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
         whole, spain = (papers_project(Path(folder) / name) for name in ("whole", "spain"))
@@ -77,6 +88,8 @@ def rows() -> Iterator[Row]:
         yield Row(f"`run pdac.spain`, wall ({one.cpu / one.wall:.1f} cores busy)", one.wall)
         yield Row("`run pdac.spain --deep`, wall", cost(spain, "run", "pdac.spain", "--deep").wall)
         yield within("`run` with nothing to do", cost(whole, "run").wall, 5)
+
+        yield from edit_rows(whole)
 
         table = (whole.data_of("demo") / "new_abundance.tsv").read_text().splitlines()
         first_sample = "".join("\t".join(line.split("\t")[:2]) + "\n" for line in table)

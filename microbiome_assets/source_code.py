@@ -64,8 +64,8 @@ def _references(code: str) -> Iterable[Path]:
 def _path_of(name: str) -> Path | None:
     """The file of a module, or of the module that holds a class or a function."""
     base = _ROOT.joinpath(*name.split("."))
-    files = (base.with_suffix(".py"), base / "__init__.py", base.parent.with_suffix(".py"))
-    files += (base.parent / "__init__.py",) * ("." in name)
+    files = [base.with_suffix(".py"), base / "__init__.py"]
+    files += [base.parent.with_suffix(".py"), base.parent / "__init__.py"] * ("." in name)
     return next((path for path in files if path.is_file()), None)
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -12,11 +13,13 @@ import pandas as pd
 
 from microbiome_assets.cohorts.examples.demo import write_simulation
 from microbiome_assets.cohorts.simulation import simulate_cohort
+from microbiome_assets.pipeline.execution import make
 from microbiome_assets.pipeline.planning.plan import plan
 from microbiome_assets.pipeline.project import Project, cohort_of
 from microbiome_assets.pipeline.scaffold import template
-from microbiome_assets.pipeline.steps.catalogue import steps_of
+from microbiome_assets.pipeline.steps.catalogue import STEPS, steps_of
 from microbiome_assets.pipeline.storage.shelf import Shelf
+from tests.shared_files import shared_file
 
 COMMAND = str(Path(sys.executable).with_name("microbiome-assets"))
 
@@ -29,6 +32,14 @@ def make_project(root, *keys):
     for key in keys:
         add_simulated(project, key)
     return project
+
+
+def released_project(folder):
+    """The demo, with its results and its model, as release 0.1.0 stored it."""
+    shutil.unpack_archive(
+        shared_file("released/demo-project-5c036be.tar.xz"), folder, filter="data"
+    )
+    return Project(folder / "study")
 
 
 def add_simulated(project, key):
@@ -72,6 +83,18 @@ def command(project, *arguments, env=None, code=0, **options):
 
 def states(project, **options):
     return {target.key: target.state for target in plan(project, **options)}
+
+
+def bring_up_to_date(project, names=(), deep=False):
+    """Do what the plan asks, in this process. Returns the assets that were made again."""
+    before = stored(project)
+    for _ in ("cohorts", "datasets"):
+        for target in plan(project, names, deep=deep):
+            for name in target.steps:
+                made = make(project, target.key, STEPS[name], reuse=True)
+                Shelf(project, target.key, name).store(made)
+    assert {target.state for target in plan(project, names, deep=deep)} == {"current"}
+    return {at[1] for at, folder in stored(project).items() if before.get(at) != folder}
 
 
 def stored(project):

@@ -1,4 +1,4 @@
-"""Other people's files, which tests read in place and skip without."""
+"""Other people's files, which tests read in place and skip without, except in CI."""
 
 import os
 from pathlib import Path
@@ -12,5 +12,5 @@ SHARED = Path(os.environ.get("MICROBIOME_ASSETS_SHARED", CHECKOUT.parent / "shar
 def shared_file(relative):
     path = SHARED / relative
     if not path.exists():
-        pytest.skip(f"{relative} is not in {SHARED}")
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{relative} is not in {SHARED}")
     return path.resolve()

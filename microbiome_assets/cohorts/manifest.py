@@ -27,6 +27,9 @@ MANIFEST_NAME = "cohort.yaml"
 SETTINGS_NAME = "dataset.yaml"
 # The keys that list variables.
 VARIABLE_KEYS = (*(kind.key for kind in VARIABLE_KINDS.values()), "covariates", "subgroups")
+# Those that name metadata columns, and those that `Manifest.recipes` reads.
+COLUMN_KEYS = ("label", "sample", "subject", "depth", "batch", "age", "filter", *VARIABLE_KEYS)
+RECIPE_KEYS = ("missing", "decimal", *(kind.key for kind in VARIABLE_KINDS.values()))
 FILE_KEYS = ("abundance", "taxonomy", "metadata", "subcohorts")
 NAME_PATTERN = r"[A-Za-z0-9_-]+"
 

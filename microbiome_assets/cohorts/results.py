@@ -59,6 +59,10 @@ class ImputedMetadata(Tables):
     imputed_metadata = Table(more=True, sample_id=str)
     imputed_cells = Table(variable=str, kind=str, missing=int)
 
+    def like(self, variables: Any) -> Any:
+        """A table of the cohort's variables, with its gaps filled."""
+        return self.imputed_metadata.set_axis(variables.index)[variables.columns]
+
     def summary(self) -> dict[str, Any]:
         return {"cells imputed": self.imputed_cells["missing"].sum()}
 

@@ -8,6 +8,11 @@ Rank = Literal["phylum", "class", "order", "family", "genus", "species"]
 Normalisation = Literal["relative", "log", "clr", "css", "tmm"]
 
 
+# The settings that deal the folds, and those that a model can be given.
+FOLD_SETTINGS = ("seed", "folds", "repeats")
+MODEL_SETTINGS = ("seed", "min_prevalence", "normalisation", "specificity", "gcn_schedule")
+
+
 class Settings(BaseModel):
     """One set of defaults serves every cohort."""
 

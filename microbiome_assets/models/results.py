@@ -1,12 +1,20 @@
 """The tables that list fitted models."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, Self
 
 from microbiome_assets.tables import Table, Tables
 
 
 class TrainedModels(Tables):
     trained_models = Table(model=str, inputs=str, threshold=float, left_out=str)
+
+    @classmethod
+    def listing(cls, models: Mapping[tuple[str, str], Any]) -> Self:
+        rows = [
+            (*key, model.threshold_, ", ".join(model.left_out_)) for key, model in models.items()
+        ]
+        return cls(trained_models=rows)
 
     def summary(self) -> dict[str, Any]:
         return {"models": len(self.trained_models)}

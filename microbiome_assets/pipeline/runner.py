@@ -14,11 +14,11 @@ from filelock import FileLock, Timeout
 from microbiome_assets.errors import UserError
 from microbiome_assets.parallel import core_count
 from microbiome_assets.pipeline.execution import download_inputs
-from microbiome_assets.pipeline.launch import launch, prepare_worker
 from microbiome_assets.pipeline.planning.plan import Target, plan
 from microbiome_assets.pipeline.project import Project
 from microbiome_assets.pipeline.steps.catalogue import STEPS
 from microbiome_assets.pipeline.storage.shelf import Record, Shelf
+from microbiome_assets.pipeline.worker import prepare_worker, work
 
 _KILLED = "its process was killed, perhaps for lack of memory"
 _NEARLY_FULL_BYTES = 10_000_000
@@ -73,6 +73,7 @@ class _Workers:
     def __init__(self, project: Project, progress: Progress) -> None:
         self.project, self.progress = project, progress
         self.command = uuid.uuid4().hex
+        self.lifeline, self.cut = multiprocessing.Pipe(duplex=False)
         self.pool = self._new_pool()
         self.running: dict[Future[str], Target] = {}
         self.unmade: dict[tuple[str, str], Record | None] = {}
@@ -84,9 +85,9 @@ class _Workers:
 
     def __exit__(self, *_: object) -> None:
         # Results are committed whole or not at all, so there is nothing to wait for.
-        for child in multiprocessing.active_children():
-            child.kill()
-        self.pool.shutdown(cancel_futures=True)
+        with self.lifeline, self.cut:
+            self.cut.send(None)
+            self.pool.shutdown(cancel_futures=True)
 
     @property
     def busy(self) -> set[str]:
@@ -96,15 +97,17 @@ class _Workers:
         """Start the target if a worker is free, unless this very work has already failed."""
         if len(self.running) >= core_count() or (target.key, target.fingerprint) in self.problems:
             return
-        if not STEPS[target.steps[0]].needs and STEPS[target.steps[0]].when == "always":
+        if reader := next(
+            (STEPS[n] for n in target.steps if "abundance" in STEPS[n].manifest), None
+        ):
             try:
-                download_inputs(self.project, target.key, STEPS[target.steps[0]])
+                download_inputs(self.project, target.key, reader)
             except UserError as error:
                 self.problems[target.key, target.fingerprint] = str(error)
                 return
         for name in target.steps:
             self.unmade[target.key, name] = Shelf(self.project, target.key, name).record()
-        self.running[self.pool.submit(launch, self.project, target, self.command)] = target
+        self.running[self.pool.submit(work, self.project, target, self.command)] = target
         self.progress.started(target)
 
     def wait(self) -> None:
@@ -139,7 +142,6 @@ class _Workers:
                 self.made_anything = True
                 self.progress.made(key, name, record)
 
-    @staticmethod
-    def _new_pool() -> ProcessPoolExecutor:
+    def _new_pool(self) -> ProcessPoolExecutor:
         context = multiprocessing.get_context("spawn")
-        return ProcessPoolExecutor(core_count(), context, initializer=prepare_worker)
+        return ProcessPoolExecutor(core_count(), context, prepare_worker, (self.lifeline,))

@@ -3,7 +3,6 @@ import signal
 from contextlib import ExitStack, suppress
 
 import psycopg2
-from filelock import FileLock, Timeout
 
 from tests.cluster.servers import postgres, redis
 from tests.projects import assert_same_numbers, command, make_project, start, wait_for
@@ -43,8 +42,8 @@ def test_two_workers_give_the_local_numbers_and_survive_the_loss_of_one(tmp_path
         stack.callback(history.close)
 
         # Kill whichever worker is in the middle of this step.
-        wait_for(lambda: is_held(cluster.lock_path("gut.a+validation_metrics")), 600)
-        (victim,) = [name for name in workers if steps_on(history, name, "gut.a")]
+        wait_for(lambda: cluster.results_of("gut.a").exists(), 600)
+        (victim,) = wait_for(lambda: [w for w in workers if steps_on(history, w, "gut.a")], 600)
         kill_with_children(workers.pop(victim))
 
         output = run.communicate(timeout=900)[0]
@@ -70,14 +69,6 @@ def query(history, statement, values=None):
     with history.cursor() as cursor:
         cursor.execute(statement, values)
         return cursor.fetchall()
-
-
-def is_held(path):
-    try:
-        with FileLock(path, blocking=False):
-            return False
-    except Timeout:
-        return True
 
 
 def kill_with_children(process):

@@ -81,7 +81,7 @@ def archive(monkeypatch, pauses):
 
     with serving(answer) as server:
         state.url, state.requests = server.url, server.requests
-        monkeypatch.setenv(ena.URL_VARIABLE, f"{server.url}/ena")
+        monkeypatch.setenv(ena.ENA_URL_VARIABLE, f"{server.url}/ena")
         monkeypatch.setenv(mgnify.URL_VARIABLE, f"{server.url}/mgnify")
         monkeypatch.setattr(ena, "SAMPLES_PER_REQUEST", 6)
         yield state
@@ -162,6 +162,6 @@ def test_the_run_table_is_optional_for_a_cohort_with_its_own_files(tmp_path, arc
     folder = tmp_path / "data/study/one"
     with (folder / "cohort.yaml").open("a") as manifest:
         manifest.write(f"ena: {STUDY}\n")
-    monkeypatch.setenv(ena.URL_VARIABLE, closed_url())
+    monkeypatch.setenv(ena.ENA_URL_VARIABLE, closed_url())
     assert unfetched(read_manifest(folder), tmp_path / "offline") == []
     assert len(loaded(tmp_path)) == 12

@@ -1,21 +1,67 @@
+import subprocess
+import sys
+
 import dagster as dg
 import pytest
 
 from microbiome_assets.cohorts.findings import CHECKS
-from microbiome_assets.pipeline.definitions import build_defs
+from microbiome_assets.pipeline.definitions import ProjectResource, build_defs
 from microbiome_assets.pipeline.definitions.history import open_history
 from microbiome_assets.pipeline.project import Project
 from microbiome_assets.pipeline.scaffold import template
-from microbiome_assets.pipeline.steps.catalogue import STEPS, steps_of
+from microbiome_assets.pipeline.steps.catalogue import STEPS, edges_of, steps_of
+from microbiome_assets.pipeline.storage.shelf import Shelf
 from tests.projects import make_project
 from tests.shared_files import CHECKOUT
+from tests.test_docs import blocks
 
 
 @pytest.mark.parametrize("cohorts", [[], ["a.b"], [f"many.c{n}" for n in range(120)]])
-def test_definitions_load_without_reading_any_file(tmp_path, cohorts):
+def test_definitions_load(tmp_path, cohorts):
     definitions = build_defs(Project(tmp_path), cohorts)
     dg.Definitions.validate_loadable(definitions)
     assert {spec.key.path[0] for spec in definitions.resolve_all_asset_specs()} == set(STEPS)
+
+
+def test_loading_opens_no_file_of_the_project(project):
+    code = """
+import sys, pathlib
+opened = []
+sys.addaudithook(lambda event, about: event == "open" and opened.append(str(about[0])))
+from microbiome_assets.pipeline.definitions import defs
+job = defs().get_repository_def().get_job("cohorts")
+print(job.partitions_def.get_partition_keys())
+pathlib.Path("workspace.yaml").resolve().read_text()
+print([pathlib.Path(path).name for path in opened if path.startswith(str(pathlib.Path.cwd()))])
+"""
+    output = subprocess.check_output([sys.executable, "-BPc", code], cwd=project.root, text=True)
+    assert output.splitlines() == [str(project.cohort_keys()), "['workspace.yaml']"]
+
+
+def test_a_users_own_asset_takes_a_result_as_its_argument(project, monkeypatch):
+    monkeypatch.chdir(project.root)
+    example = {"__name__": "my_assets"}
+    exec(
+        next(code for code in blocks(CHECKOUT / "docs/extending.md") if "dg.asset" in code), example
+    )
+    job = example["defs"].resolve_implicit_global_asset_job_def()
+    result = job.execute_in_process(
+        partition_key="gut.b", asset_selection=[dg.AssetKey("worst_fold")]
+    )
+    predictions = Shelf(project, "gut.b", "validation_metrics").part("predictions")
+    assert result.output_for_node("worst_fold") in set(predictions["fold"])
+
+
+def test_an_asset_without_partitions_gets_every_cohorts_result_and_the_project(project):
+    @dg.asset
+    def sizes(checked_cohort, project: ProjectResource):
+        return project.root, {key: len(own.checked_cohort) for key, own in checked_cohort.items()}
+
+    definitions = dg.Definitions.merge(build_defs(project), dg.Definitions([sizes]))
+    job = definitions.resolve_implicit_global_asset_job_def()
+    result = job.execute_in_process(asset_selection=[sizes.key])
+    expected = dict.fromkeys(project.cohort_keys(), 32)
+    assert result.output_for_node("sizes") == (str(project.root), expected)
 
 
 def test_a_broken_manifest_does_not_break_the_load(tmp_path):
@@ -27,11 +73,21 @@ def test_a_broken_manifest_does_not_break_the_load(tmp_path):
 
 def test_models_never_descend_from_whole_cohort_imputation_or_filtering():
     def ancestors(name):
-        return {a for parent in STEPS[name].needs for a in {parent} | ancestors(parent)}
+        return {
+            a
+            for parent in {e.step.name for e in edges_of(STEPS[name]).values()}
+            for a in {parent} | ancestors(parent)
+        }
 
     for name in ("validation_metrics", "trained_models", "method_comparison", "dataset_model"):
         assert "checked_cohort" in ancestors(name)
         assert not ancestors(name) & {"imputed_metadata", "filtered_features", "leakage_audit"}
+
+
+def test_ena_is_upstream_of_the_raw_tables(tmp_path):
+    specs = build_defs(Project(tmp_path), ["a.b"]).resolve_all_asset_specs()
+    parents = {s.key.path[0]: {dep.asset_key.path[0] for dep in s.deps} for s in specs}
+    assert parents["raw_metadata"] == {"raw_ena_runs", "raw_ena_samples", "raw_abundance"}
 
 
 def test_every_check_belongs_to_an_asset():
@@ -41,7 +97,9 @@ def test_every_check_belongs_to_an_asset():
 @pytest.mark.parametrize("key", ["gut.a", "gut", "solo"])
 def test_each_materialization_of_a_command_shows_and_records_itself(project, key):
     with open_history(project) as instance:
-        for step in (step for step in steps_of(key) if step.when == "always"):
+        for step in (
+            step for step in steps_of(key) if step.when == "always" and not step.needed_by
+        ):
             where = dg.AssetRecordsFilter(dg.AssetKey(step.name), asset_partitions=[key])
             (event,) = instance.fetch_materializations(where, limit=5).records
             metadata = event.asset_materialization.metadata

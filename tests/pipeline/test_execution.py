@@ -2,25 +2,19 @@ from dataclasses import replace
 
 import pytest
 
-from microbiome_assets.pipeline.execution import InputsChangedError, materialize
+from microbiome_assets.pipeline.execution import InputsChangedError, make
 from microbiome_assets.pipeline.steps.catalogue import STEPS
 from microbiome_assets.pipeline.storage.shelf import Shelf
+from microbiome_assets.reports import figures
 from tests.projects import states
 
 
-def test_a_file_edited_while_it_is_read_stores_nothing_and_blames_nobody(project):
-    path, shelf = project.data_of("gut.a") / "metadata.tsv", Shelf(project, "gut.a", "raw_metadata")
-    before = shelf.record()
-
-    def raw_metadata(work):
-        path.write_text(path.read_text().replace("\tcase\t", "\tcontrol\t", 1))
-        return STEPS["raw_metadata"].compute(work)
-
+def test_a_file_edited_while_it_is_read_stores_nothing_and_blames_nobody(project, monkeypatch):
+    path = project.data_of("gut.a") / "metadata.tsv"
+    edited = path.read_text().replace("\tcase\t", "\tcontrol\t", 1)
+    monkeypatch.setattr(figures, "asset_figure", lambda *_: path.write_text(edited))
     with pytest.raises(InputsChangedError):
-        materialize(
-            project, "gut.a", replace(STEPS["raw_metadata"], compute=raw_metadata), reuse=False
-        )
-    assert shelf.record() == before
+        make(project, "gut.a", STEPS["raw_metadata"], reuse=False)
     assert states(project)["gut.a"] == "out of date"
 
 
@@ -28,13 +22,29 @@ def test_a_dataset_never_trains_on_a_cohorts_outdated_results(project):
     path = project.data_of("gut.a") / "metadata.tsv"
     path.write_text(path.read_text().replace("\tcase\t", "\tcontrol\t", 1))
     with pytest.raises(InputsChangedError, match=r"gut\.a"):
-        materialize(project, "gut", STEPS["dataset_model"], reuse=False)
+        make(project, "gut", STEPS["pooled_model"], reuse=False)
 
 
-def test_remaking_by_hand_gives_the_same_numbers_and_keeps_one_copy(project):
-    shelf = Shelf(project, "gut.a", "validation_metrics")
-    before, table = shelf.record(), shelf.table("validation_metrics")
-    assert materialize(project, "gut.a", STEPS[shelf.asset], reuse=True) == before
-    assert materialize(project, "gut.a", STEPS[shelf.asset], reuse=False).folder != before.folder
-    assert shelf.table("validation_metrics").equals(table)
+@pytest.mark.parametrize("asset", ["checked_cohort", "trained_models", "validation_metrics"])
+def test_remaking_by_hand_gives_the_same_content_and_keeps_one_copy(project, asset):
+    shelf = Shelf(project, "gut.a", asset)
+    before = shelf.record()
+    assert shelf.store(make(project, "gut.a", STEPS[asset], reuse=True)) == before
+    after = shelf.store(make(project, "gut.a", STEPS[asset], reuse=False))
+    assert after.folder != before.folder
     assert len(list(shelf.path.glob("*/"))) == 1
+    assert set(states(project).values()) == {"current"}
+
+
+def test_a_step_cannot_read_a_setting_or_a_key_that_it_does_not_list(project):
+    with pytest.raises(AttributeError, match="seed"):
+        make(project, "gut.a", replace(STEPS["diversity"], settings=[]), reuse=False)
+    with pytest.raises(AttributeError, match="citation"):
+        make(project, "gut.a", replace(STEPS["cohort_report"], manifest=["ena"]), reuse=False)
+
+
+def test_a_figure_that_fails_leaves_the_analysis(project, monkeypatch):
+    monkeypatch.setattr(figures, "asset_figure", lambda *_: 1 / 0)
+    made = make(project, "gut.a", STEPS["diversity"], reuse=False)
+    assert "ZeroDivisionError" in made.record.numbers["figure"]
+    assert len(made.tables.diversity) == 2

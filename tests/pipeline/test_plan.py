@@ -73,7 +73,7 @@ def test_a_damaged_result_or_a_deleted_report_is_made_again(project):
     (Shelf(project, "gut.a", "diversity").folder() / "diversity.parquet").write_bytes(b"PAR1")
     project.report_of("gut.b").unlink()
     targets = pending(project)
-    assert targets["gut.a"].steps == ("diversity",)
+    assert targets["gut.a"].steps == ("diversity", "cohort_report")
     assert targets["gut.b"].steps == ("cohort_report",)
 
 
@@ -100,7 +100,7 @@ def test_dot_folders_and_badly_named_folders_are_not_cohorts(project):
 
 def test_results_of_a_newer_format_are_refused_and_kept(project):
     path = Shelf(project, "gut.a", "diversity").path / "record.json"
-    path.write_text(json.dumps({"format_version": 2}))
+    path.write_text(json.dumps({"format_version": 99}))
     with pytest.raises(UserError, match="newer"):
         plan(project)
 
@@ -113,9 +113,9 @@ def test_120_cohorts_plan(tmp_path):
     assert [bool(target.steps) for target in plan(project)] == [True] * 120 + [False]
 
 
-def test_a_deleted_model_is_trained_again(project):
+def test_a_deleted_model_is_published_again(project):
     shutil.rmtree(project.models_of("gut"))
-    assert pending(project)["gut"].steps == ("dataset_model",)
+    assert pending(project)["gut"].steps == ("dataset_model", "dataset_report")
 
 
 def test_a_pin_reaches_the_list_of_versions_and_the_report(project):

@@ -159,6 +159,6 @@ def test_a_corrupt_download(project, finished_project, tmp_path):
         server.shutdown()
     for asset in ("raw_abundance", "validation_metrics"):
         found, clean = (
-            Shelf(p, "solo.only", asset).table(asset) for p in (project, finished_project)
+            Shelf(p, "solo.only", asset).part(asset) for p in (project, finished_project)
         )
         assert found.equals(clean)

@@ -10,10 +10,14 @@ from microbiome_assets.atomic import staged, write_text
 from microbiome_assets.cohorts.formats.reading import Document
 from microbiome_assets.cohorts.formats.sample_tables import parse_xml
 from microbiome_assets.cohorts.manifest import Manifest
-from microbiome_assets.cohorts.remote.sources import ENA_RUNS, ENA_SAMPLES, study_folder
+from microbiome_assets.cohorts.remote.sources import (
+    ENA_RUNS,
+    ENA_SAMPLES,
+    ENA_URL_VARIABLE,
+    study_folder,
+)
 from microbiome_assets.errors import UnavailableError, UserError
 
-URL_VARIABLE = "MICROBIOME_ASSETS_ENA_URL"
 RUN_FIELDS = (
     *("run_accession", "experiment_accession", "sample_accession", "secondary_sample_accession"),
     *("study_accession", "secondary_study_accession", "sample_alias", "sample_title"),
@@ -27,7 +31,7 @@ _SAMPLE_KEYS = ["sample_accession", "secondary_sample_accession"]
 
 
 def _url(path: str) -> str:
-    return f"{os.environ.get(URL_VARIABLE, 'https://www.ebi.ac.uk/ena').rstrip('/')}/{path}"
+    return f"{os.environ.get(ENA_URL_VARIABLE, 'https://www.ebi.ac.uk/ena').rstrip('/')}/{path}"
 
 
 def run_table(accession: str, cache: Path) -> pd.DataFrame:

@@ -10,6 +10,7 @@ from microbiome_assets.digests import checksum
 from microbiome_assets.errors import UnavailableError, UserError
 
 MIRROR_VARIABLE = "MICROBIOME_ASSETS_MIRROR"
+ENA_URL_VARIABLE = "MICROBIOME_ASSETS_ENA_URL"
 ENA_RUNS = "runs.tsv"
 ENA_SAMPLES = "samples.xml"
 MGNIFY_TABLE = "mgnify_study_summary.tsv"
@@ -29,12 +30,24 @@ class Files:
 def unfetched(manifest: Manifest, cache: Path) -> list[str]:
     """The remote files that the cohort needs and that are in neither the cache nor the mirror."""
     names = [s.name for s in manifest.sources() if s.url and not _copies(s, cache)]
-    if manifest.ena:
-        needed = [ENA_RUNS, ENA_SAMPLES] if manifest.uses_ena_metadata else []
-        needed += [] if manifest.abundance else [MGNIFY_TABLE]
-        folder = study_folder(manifest.ena, cache)
-        names += [f"{manifest.ena} {name}" for name in needed if not (folder / name).exists()]
-    return list(dict.fromkeys(names))
+    replies = [path for path in needed_replies(manifest, cache) if not path.exists()]
+    return list(dict.fromkeys([*names, *(f"{manifest.ena} {path.name}" for path in replies)]))
+
+
+def needed_replies(manifest: Manifest, cache: Path, optional: bool = False) -> list[Path]:
+    """Where the replies that a cohort is made from are kept, or also its `optional` run table."""
+    uses = {
+        ENA_RUNS: manifest.uses_ena_metadata or optional,
+        ENA_SAMPLES: manifest.uses_ena_metadata,
+        MGNIFY_TABLE: not manifest.abundance,
+    }
+    accession = manifest.ena
+    return [study_folder(accession, cache) / n for n, used in uses.items() if accession and used]
+
+
+def is_offline() -> bool:
+    """With a mirror and no server of the user's choice, ENA is asked only for what is needed."""
+    return bool(os.environ.get(MIRROR_VARIABLE)) and not os.environ.get(ENA_URL_VARIABLE)
 
 
 def study_folder(accession: str, cache: Path) -> Path:

@@ -13,10 +13,10 @@ from microbiome_assets.pipeline.definitions import history
 from microbiome_assets.pipeline.definitions.jobs import JOBS, job_name
 from microbiome_assets.pipeline.definitions.metadata import describe
 from microbiome_assets.pipeline.planning.plan import plan
-from microbiome_assets.pipeline.planning.sources import code_version
 from microbiome_assets.pipeline.project import Project, dataset_of
 from microbiome_assets.pipeline.steps.catalogue import STEPS
 from microbiome_assets.pipeline.storage.shelf import Shelf
+from microbiome_assets.source_code import forget_code
 
 LOCATION = "microbiome_assets"
 # Files touched more recently than this may still be being copied.
@@ -71,7 +71,9 @@ def due_runs(
         messages.append(f"Waiting for a reload of the definitions: {', '.join(unloaded)}.")
         busy |= {*unloaded, *map(dataset_of, unloaded)}
     # Runs load the code that is on disk now, which an upgrade may have changed since this loaded.
-    code_version.cache_clear()
+    forget_code()
+    for step in STEPS.values():
+        step.forget_code()
     requests = []
     for target in plan(project, busy=busy):
         if target.state in ("failed", "waiting"):

@@ -9,13 +9,16 @@ from microbiome_assets.pipeline.addresses import BROKER_VARIABLE
 from microbiome_assets.pipeline.definitions.assets import build_assets
 from microbiome_assets.pipeline.definitions.automation import build_schedules, build_sensor
 from microbiome_assets.pipeline.definitions.jobs import JOBS
+from microbiome_assets.pipeline.definitions.resources import ProjectResource, ResultsIOManager
 from microbiome_assets.pipeline.project import Project
 
 
 def build_defs(project: Project, cohorts: list[str] | None = None) -> dg.Definitions:
     cohorts = project.cohort_keys() if cohorts is None else cohorts
+    resource = ProjectResource(root=str(project.root))
     return dg.Definitions(
-        assets=build_assets(project, cohorts),
+        assets=build_assets(cohorts),
+        resources={"project": resource, "results": ResultsIOManager(project=resource)},
         jobs=JOBS,
         sensors=[build_sensor(project, cohorts)],
         schedules=build_schedules(project, cohorts),

@@ -1,19 +1,27 @@
 """The fingerprint that each result would have if it were made now."""
 
+from typing import NamedTuple
+
+from microbiome_assets.digests import digest
 from microbiome_assets.models.versions import ModelVersions
-from microbiome_assets.pipeline.planning.sources import (
-    ANALYSIS_CODE,
-    REPORT_CODE,
-    CohortSource,
-    Source,
-    analysis_settings,
-    code_version,
-    digest,
-)
+from microbiome_assets.pipeline.planning.sources import Source
 from microbiome_assets.pipeline.project import Project
-from microbiome_assets.pipeline.steps.catalogue import STEPS
+from microbiome_assets.pipeline.steps.catalogue import edges_of
 from microbiome_assets.pipeline.steps.declaration import Step
-from microbiome_assets.pipeline.storage.shelf import Record, Shelf
+from microbiome_assets.pipeline.storage.shelf import FORMAT_VERSION, Record, Shelf
+
+# In place of the content of an upstream result that has to be made first.
+PENDING = "pending"
+REPLIES = "replies from ENA or MGnify"
+
+
+class Upstream(NamedTuple):
+    """One stored result, or a part of one, that a parameter takes."""
+
+    parameter: str
+    owner: Source
+    step: Step
+    part: str
 
 
 class Fingerprints:
@@ -30,8 +38,33 @@ class Fingerprints:
     def inputs(self, source: Source, step: Step) -> dict[str, str]:
         """The fingerprint of everything that the step reads, by name."""
         if (source.key, step.name) not in self._inputs:
-            self._inputs[source.key, step.name] = self._gather(source, step)
+            upstream = {
+                f"{u.parameter} of {u.owner.key}": self.content(u)
+                for u in self.upstream(source, step)
+            }
+            self._inputs[source.key, step.name] = self.own_inputs(source, step) | upstream
         return self._inputs[source.key, step.name]
+
+    def own_inputs(self, source: Source, step: Step) -> dict[str, str]:
+        """Those that are not results."""
+        inputs = {"code": digest([step.code, FORMAT_VERSION])}
+        if step.settings:
+            inputs["settings"] = digest([getattr(source.settings, name) for name in step.settings])
+        if step.manifest:
+            inputs["manifest"] = digest([c.manifest_digest(step.manifest) for c in source.cohorts])
+        if "files" in step.parameters:
+            inputs["files"] = digest([c.files_digest(step.manifest) for c in source.cohorts])
+            inputs[REPLIES] = "".join(
+                c.replies.get(r, "") for c in source.cohorts for r in step.replies
+            )
+        if "versions" in step.parameters:
+            inputs["pin"] = str(ModelVersions(self.project.models_of(source.key)).pinned())
+        return inputs
+
+    def content(self, upstream: Upstream) -> str:
+        record = self.record(upstream.owner.key, upstream.step)
+        is_current = self.is_current(upstream.owner, upstream.step)
+        return record.contents[upstream.part] if record and is_current else PENDING
 
     def record(self, key: str, step: Step) -> Record | None:
         if (key, step.name) not in self._records:
@@ -40,31 +73,15 @@ class Fingerprints:
 
     def is_current(self, source: Source, step: Step) -> bool:
         record = self.record(source.key, step)
-        if record is None or record.fingerprint != self.of(source, step):
+        if record is None or record.inputs != self.inputs(source, step):
             return False
         return all((self.project.results / path).exists() for path in record.published)
 
-    def upstream(self, source: Source, step: Step) -> list[tuple[Source, Step]]:
+    def upstream(self, source: Source, step: Step) -> list[Upstream]:
         """The results that the step reads. A dataset's step reads each of its cohorts'."""
-        pairs: list[tuple[Source, Step]] = []
-        for name in step.needs:
-            if isinstance(source, CohortSource) or STEPS[name].scope == "dataset":
-                pairs.append((source, STEPS[name]))
-            else:
-                pairs += [(cohort, STEPS[name]) for cohort in source.cohorts]
-        used = [(source, STEPS[name]) for name in step.uses]
-        return pairs + [pair for pair in used if self.is_current(*pair)]
-
-    def _gather(self, source: Source, step: Step) -> dict[str, str]:
-        inputs = {"code": code_version(REPORT_CODE if step.is_report else ANALYSIS_CODE)}
-        if isinstance(source, CohortSource) and not step.needs:
-            return inputs | {"files": source.content, "rank": source.settings.rank or "finest"}
-        settings = source.settings
-        read = settings.model_dump(mode="json") if step.is_report else analysis_settings(settings)
-        inputs["settings"] = digest(read)
-        if step.name == "dataset_model":
-            # Its table, and so the report, says which version is current.
-            inputs["pin"] = str(ModelVersions(self.project.models_of(source.key)).pinned())
-        for owner, needed in self.upstream(source, step):
-            inputs[f"{needed.name} of {owner.key}"] = self.of(owner, needed)
-        return inputs
+        return [
+            Upstream(parameter, owner, needed, part)
+            for parameter, (needed, part) in edges_of(step).items()
+            for owner in (source.cohorts if needed.scope == "cohort" else [source])
+            if owner.needs(needed) and (needed.when != "deep" or self.is_current(owner, needed))
+        ]

@@ -7,6 +7,7 @@ from itertools import groupby
 from typing import Literal
 
 from microbiome_assets.cohorts.remote.sources import unfetched
+from microbiome_assets.digests import digest
 from microbiome_assets.errors import UserError
 from microbiome_assets.pipeline.planning.fingerprints import Fingerprints
 from microbiome_assets.pipeline.planning.sources import (
@@ -14,12 +15,11 @@ from microbiome_assets.pipeline.planning.sources import (
     Source,
     cohort_source,
     dataset_source,
-    digest,
 )
 from microbiome_assets.pipeline.project import Project, dataset_of
-from microbiome_assets.pipeline.steps.catalogue import steps_of
+from microbiome_assets.pipeline.steps.catalogue import edges_of, steps_of
 from microbiome_assets.pipeline.steps.declaration import Step
-from microbiome_assets.pipeline.storage.shelf import Shelf
+from microbiome_assets.pipeline.storage.shelf import FORMAT_VERSION, Shelf
 
 State = Literal["current", "out of date", "waiting", "failed"]
 
@@ -104,7 +104,7 @@ def _assess_dataset(
 
 def _assess(prints: Fingerprints, source: Source, deep: bool) -> Target:
     steps = steps_of(source.key)
-    wanted = [step for step in steps if step.when == "always" or (deep and step.when == "deep")]
+    wanted = [step for step in steps if source.needs(step) and (deep or step.when != "deep")]
     stale = [step for step in wanted if not prints.is_current(source, step)]
     records = [prints.record(source.key, step) for step in wanted if step not in stale]
     notes = tuple(
@@ -122,19 +122,24 @@ def _assess(prints: Fingerprints, source: Source, deep: bool) -> Target:
     missing = unfetched(cohort.manifest, prints.project.cache) if cohort else []
     state, reason = _diagnose(prints, source, stale, bool(missing))
     names = {step.name for step in stale}
-    names |= {step.name for step in wanted if names & set(step.uses)}
-    if cohort and cohort.manifest.ena:
-        optional = [step for step in steps if step.when == "optional"]
-        names |= {step.name for step in optional if not prints.is_current(source, step)}
+    # A deep analysis that is made now joins the results that could do without it so far.
+    names |= {s.name for s in wanted if any(e.step.name in names for e in edges_of(s).values())}
+    names |= {s.name for s in steps if source.tries(s) and not prints.is_current(source, s)}
     return Target(
         source.key,
         state,
         reason,
         steps=tuple(step.name for step in steps if step.name in names),
-        fingerprint=digest([missing, [prints.of(source, step) for step in wanted]]),
+        fingerprint=digest([missing, [_causes(prints, source, step) for step in wanted]]),
         notes=notes,
         changed=cohort.changed if cohort else 0.0,
     )
+
+
+def _causes(prints: Fingerprints, source: Source, step: Step) -> list[object]:
+    """The step's inputs that a run of this source does not make, and so cannot change."""
+    foreign = [u for u in prints.upstream(source, step) if u.owner is not source]
+    return [prints.own_inputs(source, step), [[u.owner.key, prints.content(u)] for u in foreign]]
 
 
 def _diagnose(
@@ -152,6 +157,8 @@ def _diagnose(
     if record is None:
         is_new = not any(prints.record(source.key, step) for step in steps_of(source.key))
         return "out of date", "never run" if is_new else f"{first.name} has not been made"
+    if record.format_version < FORMAT_VERSION:
+        return "out of date", "made by an earlier release"
     now, then = prints.inputs(source, first), record.inputs
     changes = []
     for name in sorted(now.keys() | then.keys()):

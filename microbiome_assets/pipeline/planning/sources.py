@@ -1,38 +1,72 @@
 """What a cohort or a dataset is made from right now: its files, manifests and settings."""
 
-import hashlib
-import json
-from dataclasses import dataclass, field
-from functools import cache, lru_cache
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import Any
 
-from microbiome_assets.cohorts.manifest import Manifest, read_manifest, read_settings
+from microbiome_assets.cohorts.manifest import MANIFEST_NAME, Manifest, read_manifest, read_settings
+from microbiome_assets.cohorts.remote.sources import needed_replies
 from microbiome_assets.cohorts.settings import Settings
-from microbiome_assets.digests import checksum
+from microbiome_assets.digests import checksum, digest
 from microbiome_assets.errors import UserError
+from microbiome_assets.models.registry import require_models
 from microbiome_assets.pipeline.project import Project, cohort_of, dataset_of
+from microbiome_assets.pipeline.steps.declaration import Step
 
-_PACKAGE = Path(__file__).parents[2]
-ANALYSIS_CODE = ("cohorts", "stats", "models", "evaluation", "pipeline/steps")
-REPORT_CODE = (*ANALYSIS_CODE, "reports")
+UNFETCHED = "not fetched"
 
 
 @dataclass(frozen=True)
 class CohortSource:
-    """`content` covers the manifest and its files; `changed` is when one was last touched."""
+    """A cohort's folder.
+
+    Attributes:
+        files: The checksum of each file that the manifest names by its path.
+        replies: The same for the kept replies of ENA and MGnify, by name.
+        changed: When the manifest or one of its files was last touched.
+    """
 
     key: str
     settings: Settings
     manifest: Manifest
-    content: str
+    files: dict[str, str]
+    replies: dict[str, str]
     changed: float
+
+    @property
+    def cohorts(self) -> list["CohortSource"]:
+        return [self]
+
+    def needs(self, step: Step) -> bool:
+        return step.needed_by is None or step.needed_by(self.manifest)
+
+    def tries(self, step: Step) -> bool:
+        return step.tried_for is not None and step.tried_for(self.manifest)
+
+    def manifest_digest(self, keys: Sequence[str]) -> str:
+        return digest(repr([self._content[key] for key in keys]))
+
+    def files_digest(self, keys: Sequence[str]) -> str:
+        return digest([self.files[file.path] for file in self.manifest.sources(keys) if file.path])
+
+    @cached_property
+    def _content(self) -> dict[str, Any]:
+        return self.manifest.model_dump(mode="json")
 
 
 @dataclass(frozen=True)
 class DatasetSource:
     key: str
     settings: Settings
-    cohorts: list[CohortSource] = field(default_factory=list)
+    cohorts: list[CohortSource]
+
+    def needs(self, step: Step) -> bool:
+        return True
+
+    def tries(self, step: Step) -> bool:
+        return False
 
 
 Source = CohortSource | DatasetSource
@@ -50,13 +84,17 @@ def cohort_source(project: Project, key: str) -> CohortSource:
     try:
         manifest = read_manifest(folder)
         settings = read_settings(folder.parent, manifest)
-        files = {name: folder / name for name in manifest.local_paths()}
-        digests = {name: file_digest(path) for name, path in files.items()}
-        changed = max(path.stat().st_ctime for path in [folder / "cohort.yaml", *files.values()])
+        paths = {file.path: folder / file.path for file in manifest.sources() if file.path}
+        files = {name: _file_digest(path) for name, path in paths.items()}
+        changed = max(path.stat().st_ctime for path in [folder / MANIFEST_NAME, *paths.values()])
+        replies = {
+            path.name: _file_digest(path) if path.exists() else UNFETCHED
+            for path in needed_replies(manifest, project.cache, optional=True)
+        }
     except OSError as error:
         raise UserError(f"Cannot read {error.filename}: {error.strerror}.") from error
-    content = digest([manifest.model_dump(mode="json", exclude={"settings"}), digests])
-    return CohortSource(key, settings, manifest, content, changed)
+    require_models(settings.models)
+    return CohortSource(key, settings, manifest, files, replies, changed)
 
 
 def dataset_source(project: Project, key: str, cohorts: list[CohortSource]) -> DatasetSource:
@@ -77,16 +115,7 @@ def dataset_source(project: Project, key: str, cohorts: list[CohortSource]) -> D
     return DatasetSource(key, settings, cohorts)
 
 
-def analysis_settings(settings: Settings) -> dict[str, object]:
-    """The settings without those that only reports read, which retrain nothing."""
-    return settings.model_dump(mode="json", exclude={"disease_prevalence"})
-
-
-def digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:20]
-
-
-def file_digest(path: Path) -> str:
+def _file_digest(path: Path) -> str:
     status = path.stat()
     return _hash_file(path, (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
 
@@ -94,15 +123,3 @@ def file_digest(path: Path) -> str:
 @lru_cache(maxsize=4096)
 def _hash_file(path: Path, _state: tuple[int, ...]) -> str:
     return checksum(path)
-
-
-@cache
-def code_version(packages: tuple[str, ...]) -> str:
-    """A digest of the source itself, so that no version number has to be remembered."""
-    files = [
-        path
-        for package in packages
-        for path in (_PACKAGE / package).rglob("*")
-        if path.suffix in {".py", ".html", ".css"}
-    ]
-    return digest({path.relative_to(_PACKAGE).as_posix(): file_digest(path) for path in files})

@@ -1,123 +1,115 @@
 """What the cohorts of a dataset give together."""
 
-from __future__ import annotations
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
-from dataclasses import asdict, replace
-from typing import TYPE_CHECKING
-
-from microbiome_assets.pipeline.planning.sources import (
-    ANALYSIS_CODE,
-    analysis_settings,
-    code_version,
-    digest,
-)
-from microbiome_assets.pipeline.project import cohort_of
-from microbiome_assets.pipeline.steps.declaration import Result, step
-from microbiome_assets.pipeline.steps.inputs import checked_cohort
-from microbiome_assets.pipeline.steps.models import aurocs, trained_models, validation_metrics
-from microbiome_assets.pipeline.work import DatasetWork
+from microbiome_assets.cohorts.manifest import RECIPE_KEYS, Manifest
+from microbiome_assets.cohorts.results import CohortLinks, CohortOverlap
+from microbiome_assets.cohorts.settings import MODEL_SETTINGS, Settings
+from microbiome_assets.digests import digest
+from microbiome_assets.evaluation.results import CrossCohort, Validation
+from microbiome_assets.models.results import TrainedModels, VersionList
+from microbiome_assets.models.versions import ModelVersions, Publishable
+from microbiome_assets.pipeline.steps.declaration import ByCohort, Result, step
+from microbiome_assets.stats.results import MetaAnalysis
 
 if TYPE_CHECKING:
     from microbiome_assets.cohorts.cohort import Cohort
-    from microbiome_assets.models.base import CohortModel
+
+Cohorts = Mapping[str, "Cohort"]
 
 
-@step(
-    "dataset",
-    "dataset",
-    checked_cohort,
-    checks=("shared_taxa", "shared_variables", "duplicates_across_cohorts"),
-)
-def cohort_overlap(work: DatasetWork) -> Result:
+@step("dataset", "dataset")
+def cohort_links(cohorts: Cohorts) -> CohortLinks:
+    """The samples that are in two cohorts, and so must never be on both sides of a split."""
+    from microbiome_assets.cohorts.duplicates import find_links
+
+    return find_links(list(cohorts.values()))
+
+
+@step("dataset", "dataset", checks=["shared_taxa", "shared_variables", "duplicates_across_cohorts"])
+def cohort_overlap(cohorts: Cohorts, cohort_links: CohortLinks) -> CohortOverlap:
     """Whether the cohorts share their taxa and variables, and whether they share any samples."""
-    import pandas as pd
+    from microbiome_assets.checks.overlap import cohort_overlap
 
-    from microbiome_assets.checks.shared_variables import shared_variable_findings
-    from microbiome_assets.cohorts.duplicates import link_cohorts
-    from microbiome_assets.cohorts.findings import Finding
-    from microbiome_assets.stats.study_checks import shared_taxa_findings
-
-    cohorts = _cohorts(work)
-    found = [*shared_taxa_findings(cohorts).items(), *shared_variable_findings(cohorts).items()]
-    pairs = link_cohorts(cohorts)[1]
-    for cohort in cohorts:
-        count = ((pairs.cohort_a == cohort.name) | (pairs.cohort_b == cohort.name)).sum()
-        message = (
-            f"{count} profile pairs are shared with another cohort, and are never on both sides "
-            "of a split."
-            if count
-            else "No profile is also in another cohort."
-        )
-        found.append((cohort.name, Finding.of("duplicates_across_cohorts", not count, message)))
-    table = pd.DataFrame([{"cohort": name} | asdict(finding) for name, finding in found])
-    findings = [replace(f, message=f"{name}: {f.message}") for name, f in found]
-    return Result({"findings": table}, {"duplicate pairs": len(pairs)}, findings)
+    return cohort_overlap(list(cohorts.values()), cohort_links)
 
 
-@step("dataset", "dataset", checked_cohort)
-def meta_analysis(work: DatasetWork) -> Result:
+@step("dataset", "dataset")
+def meta_analysis(cohorts: Cohorts, cohort_links: CohortLinks) -> MetaAnalysis:
     """Each taxon's random-effects estimate over the cohorts, with heterogeneity."""
-    from microbiome_assets.stats import meta_analysis
+    from microbiome_assets.stats.meta_analysis import meta_analysis
 
-    tables = meta_analysis.meta_analysis(_cohorts(work))
-    return Result(tables, {"taxa at q < 0.05": (tables["meta_analysis"].q < 0.05).sum()})
+    return meta_analysis(list(cohorts.values()), cohort_links)
 
 
-@step("dataset", "dataset", checked_cohort, trained_models)
-def cross_cohort_metrics(work: DatasetWork) -> Result:
+@step("dataset", "dataset", settings=MODEL_SETTINGS)
+def cross_cohort_metrics(
+    cohorts: Cohorts,
+    frozen_models: ByCohort,
+    cohort_links: CohortLinks,
+    settings: Settings,
+    earlier: CrossCohort | None,
+) -> CrossCohort:
     """Each cohort's frozen models on the others, and the pooled model on each left-out cohort."""
-    from microbiome_assets.evaluation.cross_cohort import cross_cohort
+    from microbiome_assets.evaluation.cross_cohort import Earlier, cross_cohort
 
-    tables = cross_cohort(_cohorts(work), lambda name: _frozen(work, name), work.settings)
-    return Result(tables, aurocs(tables["held_out_metrics"]))
+    kept = Earlier(earlier, frozen_models.contents)
+    members = list(cohorts.values())
+    return cross_cohort(members, frozen_models.__getitem__, settings, cohort_links, kept)
 
 
 @step(
-    "dataset", "dataset", checked_cohort, trained_models, validation_metrics, cross_cohort_metrics
+    "dataset",
+    "dataset",
+    settings=[*MODEL_SETTINGS, "rank"],
+    manifest=RECIPE_KEYS,
+    offers=["predictor"],
 )
-def dataset_model(work: DatasetWork) -> Result:
-    """The ensemble on all cohorts, as a new version that becomes current unless clearly worse."""
+def pooled_model(
+    cohorts: Cohorts,
+    frozen_models: ByCohort,
+    abundance_sources: Mapping[str, Any],
+    cohort_links: CohortLinks,
+    manifests: Mapping[str, Manifest],
+    settings: Settings,
+) -> Result[TrainedModels]:
+    """The ensemble fitted on all cohorts, with what it needs to read new samples."""
     import pandas as pd
 
     from microbiome_assets.cohorts.cohort import pool
     from microbiome_assets.evaluation.cross_cohort import train_pooled
     from microbiome_assets.models.predictor import Predictor
-    from microbiome_assets.models.versions import ModelVersions
 
-    members, cohorts, settings = work.source.cohorts, _cohorts(work), work.settings
-    sources = [work.shelf("checked_cohort", m.key).table("abundance_source") for m in members]
+    members = list(cohorts.values())
     if members[1:]:
-        models = train_pooled(cohorts, settings)
-        metrics = work.shelf("cross_cohort_metrics").table("cross_cohort_metrics")
+        models = train_pooled(members, settings, cohort_links)
     else:
-        frozen = _frozen(work, cohorts[0].name).items()
-        models = {inputs: model for (name, inputs), model in frozen if name == "ensemble"}
-        metrics = work.shelf("validation_metrics", members[0].key).table("validation_metrics")
+        models = {
+            k: model for k, model in frozen_models[members[0].name].items() if "ensemble" in k
+        }
     predictor = Predictor.build(
-        models,
-        pool(cohorts),
-        [recipe for member in members for recipe in member.manifest.recipes()],
-        pd.concat(sources, ignore_index=True),
+        {inputs: model for (_, inputs), model in models.items()},
+        pool(members),
+        [recipe for manifest in manifests.values() for recipe in manifest.recipes()],
+        pd.concat(abundance_sources.values(), ignore_index=True),
         settings,
     )
-    versions = ModelVersions(work.project.models_of(work.source.key))
-    version = versions.publish(
-        predictor,
-        {cohort_of(member.key): member.content for member in members},
-        digest([analysis_settings(settings), code_version(ANALYSIS_CODE)]),
-        metrics,
-    )
-    numbers = {"version": version.number, "AUROC": version.auroc, "decision": version.reason}
-    return Result({"model_versions": versions.table()}, numbers, published=[version.folder])
+    return Result(TrainedModels.listing(models), {"predictor": predictor})
 
 
-def _cohorts(work: DatasetWork) -> list[Cohort]:
-    return [work.cohort(member.key) for member in work.source.cohorts]
-
-
-def _frozen(work: DatasetWork, cohort: str) -> dict[tuple[str, str], CohortModel]:
-    from microbiome_assets.models.saving import load_model
-
-    shelf = work.shelf("trained_models", f"{work.source.key}.{cohort}")
-    folder, listed = shelf.folder(), shelf.table("trained_models").itertuples()
-    return {(row.model, row.inputs): load_model(folder / row.model / row.inputs) for row in listed}
+@step("dataset", "dataset")
+def dataset_model(
+    predictor: Publishable,
+    cohorts: Cohorts,
+    validation_metrics: Mapping[str, Validation],
+    cross_cohort_metrics: CrossCohort,
+    versions: ModelVersions,
+) -> Result[VersionList]:
+    """The pooled model as a new version, which becomes current unless it is clearly worse."""
+    metrics = cross_cohort_metrics.cross_cohort_metrics
+    if len(cohorts) == 1:
+        metrics = next(iter(validation_metrics.values())).validation_metrics
+    prints = {name: digest([cohort.samples, cohort.label]) for name, cohort in cohorts.items()}
+    version = versions.publish(predictor, prints, metrics)
+    return Result(versions.table(), published=[version.folder])

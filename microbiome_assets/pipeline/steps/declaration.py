@@ -1,58 +1,94 @@
-"""What an asset is before Dagster sees it: a function, and the assets that it reads.
+"""What an asset is before Dagster sees it: a function whose parameters are all that it reads.
 
 The plan needs the graph without paying for Dagster's import, so it is declared with this.
+A parameter is named after one of these:
+
+- An upstream asset, for its tables, or a part that one `offers`. A dataset's step gets a cohort's
+  asset as a mapping by cohort, and may write its name in the plural.
+- `settings` or `manifest`, which hold only the keys that the step lists. `files` opens those keys'
+  files.
+- `key`, the cohort's or the dataset's.
+- `versions`, the dataset's model versions.
+- `earlier`, the step's own last result, if only upstream results have changed since.
 """
 
-from __future__ import annotations
-
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Generic, Literal, TypeVar, get_args
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from microbiome_assets.cohorts.findings import Finding
+from microbiome_assets.cohorts.manifest import Manifest
+from microbiome_assets.source_code import code_digest
+from microbiome_assets.tables import Tables
 
 Scope = Literal["cohort", "dataset"]
+Kind = TypeVar("Kind", bound=Tables)
 
 
 @dataclass(frozen=True)
-class Result:
-    """An asset's tables (the main one first), its key numbers, and what its checks found.
+class Result(Generic[Kind]):
+    """What a step returns if it makes more than tables.
 
-    `published` lists what it put elsewhere for users. Deleting that outdates the result.
+    Attributes:
+        parts: Objects to store beside them, under the names that `storage.parts` knows.
+        published: What it put elsewhere for users. Deleting that outdates the result.
     """
 
-    tables: dict[str, pd.DataFrame]
-    numbers: Mapping[str, Any] = field(default_factory=dict)
-    findings: Sequence[Finding] = ()
+    tables: Kind
+    parts: Mapping[str, Any] = field(default_factory=dict)
     published: Sequence[Path] = ()
 
 
-Compute = Callable[[Any], Result]
+@dataclass(frozen=True, eq=False)
+class ByCohort(Mapping[str, Any]):
+    """One result of each cohort of a dataset, read from disk whenever it is asked for.
+
+    Attributes:
+        contents: A digest of each.
+    """
+
+    loaders: Mapping[str, Callable[[], Any]]
+    contents: Mapping[str, str]
+
+    def __getitem__(self, cohort: str) -> Any:
+        return self.loaders[cohort]()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.loaders)
+
+    def __len__(self) -> int:
+        return len(self.loaders)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Step:
     """One asset.
 
     Attributes:
-        needs: Assets that must be current first. With none, it reads the user's files.
-        uses: Assets that it also reads, where they happen to be current.
-        when: `deep` steps run on request. An `optional` one is tried, and blocks nothing.
+        settings: The settings that it reads.
+        manifest: The keys of the manifest that it reads, with the files that they name.
+        replies: The kept replies of ENA and MGnify that it reads, and fetches if it must.
+        offers: Its parts and tables that a later step can take alone, and so ignore the rest.
+        when: A `deep` step runs on request, and later steps get None while it is not current.
+        needed_by: The cohorts that need it. For the others, later steps get None.
+        tried_for: Further cohorts for which it is tried, without blocking anything.
         checks: Names of the checks that it reports.
     """
 
-    compute: Compute
+    compute: Callable[..., Any]
     scope: Scope
     stage: str
-    needs: tuple[str, ...] = ()
-    uses: tuple[str, ...] = ()
-    when: Literal["always", "deep", "optional"] = "always"
-    checks: tuple[str, ...] = ()
+    settings: Sequence[str] = ()
+    manifest: Sequence[str] = ()
+    replies: Sequence[str] = ()
+    offers: Sequence[str] = ()
+    when: Literal["always", "deep"] = "always"
+    needed_by: Callable[[Manifest], bool] | None = None
+    tried_for: Callable[[Manifest], bool] | None = None
+    checks: Sequence[str] = ()
 
     @property
     def name(self) -> str:
@@ -62,10 +98,27 @@ class Step:
     def description(self) -> str:
         return inspect.getdoc(self.compute) or ""
 
+    @cached_property
+    def parameters(self) -> list[str]:
+        return list(inspect.signature(self.compute).parameters)
+
     @property
-    def is_report(self) -> bool:
-        return self.stage == "reports"
+    def kind(self) -> type[Tables]:
+        """The type of its tables."""
+        returned = self.compute.__annotations__["return"]
+        return (get_args(returned) or [returned])[0]
+
+    @cached_property
+    def code(self) -> str:
+        """A digest of its module without the other steps, and of all that this imports."""
+        source = Path(self.compute.__code__.co_filename).read_text("utf-8")
+        blocks = re.split(r"^(?=@step\(|def _)", source, flags=re.MULTILINE)
+        own = [b for b in blocks if not b.startswith("@step") or f"\ndef {self.name}(" in b]
+        return code_digest("".join(own))
+
+    def forget_code(self) -> None:
+        vars(self).pop("code", None)
 
 
-def step(scope: Scope, stage: str, *needs: Step, **options: Any) -> Callable[[Compute], Step]:
-    return lambda compute: Step(compute, scope, stage, tuple(n.name for n in needs), **options)
+def step(scope: Scope, stage: str, **options: Any) -> Callable[[Callable[..., Any]], Step]:
+    return lambda compute: Step(compute, scope, stage, **options)

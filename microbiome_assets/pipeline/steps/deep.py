@@ -1,58 +1,63 @@
 """The longer analyses, made by `run --deep` or from the UI."""
 
-from microbiome_assets.pipeline.steps.declaration import Result, step
-from microbiome_assets.pipeline.steps.inputs import checked_cohort, imputed_metadata
-from microbiome_assets.pipeline.steps.models import validation_metrics
-from microbiome_assets.pipeline.work import CohortWork
+from typing import TYPE_CHECKING, Any
+
+from microbiome_assets.cohorts.results import ImputedMetadata
+from microbiome_assets.cohorts.settings import FOLD_SETTINGS, MODEL_SETTINGS, Settings
+from microbiome_assets.evaluation.results import (
+    Confounding,
+    ExposurePredictability,
+    GraphSensitivity,
+    LeakageAudit,
+    MethodComparison,
+    Validation,
+)
+from microbiome_assets.pipeline.steps.declaration import step
+
+if TYPE_CHECKING:
+    from microbiome_assets.cohorts.cohort import Cohort
 
 
-@step("cohort", "deep", checked_cohort, validation_metrics, when="deep")
-def method_comparison(work: CohortWork) -> Result:
+@step("cohort", "deep", when="deep", settings=[*MODEL_SETTINGS, *FOLD_SETTINGS])
+def method_comparison(
+    cohort: "Cohort", validation_metrics: Validation, settings: Settings
+) -> MethodComparison:
     """Every registered model on the same folds, with paired differences."""
-    from microbiome_assets.evaluation.audits import comparison
+    from microbiome_assets.evaluation.audits.comparison import method_comparison
 
-    predictions = work.shelf("validation_metrics").table("predictions")
-    tables = comparison.method_comparison(work.cohort(), work.settings, predictions)
-    return Result(tables, {"models": tables["method_comparison"].model.nunique()})
+    return method_comparison(cohort, settings, validation_metrics.predictions)
 
 
-@step("cohort", "deep", checked_cohort, when="deep")
-def leakage_audit(work: CohortWork) -> Result:
+@step("cohort", "deep", when="deep", settings=[*FOLD_SETTINGS, "gcn_schedule"])
+def leakage_audit(cohort: "Cohort", settings: Settings) -> LeakageAudit:
     """How much leaky protocols inflate a score, on real and on shuffled labels."""
-    from microbiome_assets.evaluation.audits import leakage as leakage_audit
+    from microbiome_assets.evaluation.audits.leakage import leakage_audit
 
-    tables = leakage_audit.leakage_audit(work.cohort(), work.settings)
-    shuffled = tables["leakage_audit"].query("labels == 'shuffled'")
-    return Result(tables, {"highest AUROC on shuffled labels": shuffled.auroc.max()})
+    return leakage_audit(cohort, settings)
 
 
-@step("cohort", "deep", checked_cohort, when="deep")
-def exposure_predictability(work: CohortWork) -> Result:
+@step("cohort", "deep", when="deep", settings=["seed"])
+def exposure_predictability(cohort: "Cohort", settings: Settings) -> ExposurePredictability:
     """How well the microbiome predicts each binary exposure, against a shuffled null."""
-    from microbiome_assets.evaluation.audits import exposure_predictability
+    from microbiome_assets.evaluation.audits.exposure_predictability import exposure_predictability
 
-    tables = exposure_predictability.exposure_predictability(work.cohort(), work.settings)
-    exposures = tables["exposure_predictability"]
-    return Result(tables, {"exposures at q < 0.05": (exposures.q < 0.05).sum()})
+    return exposure_predictability(cohort, settings)
 
 
-@step("cohort", "deep", checked_cohort, when="deep")
-def graph_sensitivity(work: CohortWork) -> Result:
+@step("cohort", "deep", when="deep", settings=[*MODEL_SETTINGS, *FOLD_SETTINGS])
+def graph_sensitivity(cohort: "Cohort", settings: Settings) -> GraphSensitivity:
     """MOCO-GCN with 2 to 10 edges a node."""
-    from microbiome_assets.evaluation.audits import graph_sensitivity
+    from microbiome_assets.evaluation.audits.graph_sensitivity import graph_sensitivity
 
-    tables = graph_sensitivity.graph_sensitivity(work.cohort(), work.settings)
-    scores = tables["graph_sensitivity"].query("metric == 'auroc'").value
-    return Result(tables, {"lowest AUROC": scores.min(), "highest AUROC": scores.max()})
+    return graph_sensitivity(cohort, settings)
 
 
-@step("cohort", "deep", checked_cohort, imputed_metadata, when="deep")
-def confounding(work: CohortWork) -> Result:
+@step("cohort", "deep", when="deep", settings=["seed", "repeats", "max_differing_variables"])
+def confounding(
+    cohort: "Cohort", listed_subcohorts: Any, imputed_metadata: ImputedMetadata, settings: Settings
+) -> Confounding:
     """Diversity, differential abundance and AUROC in matched and unmatched subcohorts."""
-    from microbiome_assets.evaluation.audits import confounding
+    from microbiome_assets.evaluation.audits.confounding import confounding
 
-    listed = work.shelf("checked_cohort").table("listed_subcohorts")
-    given = {name: list(rows.sample_id) for name, rows in listed.groupby("subcohort")} or None
-    tables = confounding.confounding(work.cohort(), work.imputed_exposures(), work.settings, given)
-    rows = tables["confounding"].itertuples()
-    return Result(tables, {f"PERMANOVA p, {row.subcohort}": row.permanova_p for row in rows})
+    given = {name: list(rows.sample_id) for name, rows in listed_subcohorts.groupby("subcohort")}
+    return confounding(cohort, imputed_metadata.like(cohort.samples.exposures), settings, given)

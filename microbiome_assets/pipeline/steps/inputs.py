@@ -1,126 +1,84 @@
-"""From a cohort's files to checked, imputed and filtered tables."""
+"""From a cohort's files, and from ENA, to its raw tables."""
 
-from dataclasses import asdict
+from typing import Any
 
-from microbiome_assets.cohorts.findings import BlockedError
-from microbiome_assets.cohorts.views import MARKERS
-from microbiome_assets.pipeline.steps.declaration import Result, step
-from microbiome_assets.pipeline.work import CohortWork
-
-
-@step("cohort", "raw", checks=("unique_ids", "valid_abundances"))
-def raw_abundance(work: CohortWork) -> Result:
-    """The abundance table as its file has it: a row a sample, a column a taxon."""
-    from microbiome_assets.cohorts.loading import read_raw_abundance
-
-    tables = read_raw_abundance(work.project.data_of(work.source.key), work.project.cache)
-    source = tables["abundance_source"].iloc[0]
-    return Result(tables, {"taxa": len(tables["lineages"]), "format": source["format"]})
+from microbiome_assets.cohorts.manifest import COLUMN_KEYS, Manifest
+from microbiome_assets.cohorts.remote import sources
+from microbiome_assets.cohorts.remote.sources import Files
+from microbiome_assets.cohorts.results import EnaRuns, EnaSamples, RawAbundance, RawMetadata
+from microbiome_assets.cohorts.settings import Settings
+from microbiome_assets.pipeline.steps.declaration import step
 
 
-@step("cohort", "raw", checks=("unique_ids",))
-def raw_metadata(work: CohortWork) -> Result:
-    """The metadata files, joined by sample id, before any recoding."""
-    from microbiome_assets.cohorts.loading import read_raw_metadata
-
-    tables = read_raw_metadata(work.project.data_of(work.source.key), work.project.cache)
-    return Result(tables, {"variables": tables["raw_metadata"].shape[1] - 1})
-
-
-@step("cohort", "raw", when="optional")
-def raw_ena_runs(work: CohortWork) -> Result:
-    """The study's sequencing runs at ENA, where the manifest gives an accession."""
-    from microbiome_assets.cohorts.loading import read_ena_runs
-
-    tables = read_ena_runs(work.project.data_of(work.source.key), work.project.cache)
-    return Result(tables, {"accession": work.source.manifest.ena})
-
-
-_COHORT_CHECKS = (
-    "ids_in_common",
-    "both_classes",
-    "enough_samples",
-    "samples_joined",
-    "empty_samples",
-    "duplicate_profiles",
-    "label_giveaways",
-    "depth_confounding",
-    "batch_confounding",
-    "age_confounding",
+@step(
+    "cohort",
+    "raw",
+    manifest=["ena"],
+    replies=[sources.ENA_RUNS],
+    needed_by=lambda manifest: manifest.uses_ena_metadata,
+    tried_for=lambda manifest: bool(manifest.ena) and not sources.is_offline(),
 )
+def raw_ena_runs(manifest: Manifest, files: Files) -> EnaRuns:
+    """The study's sequencing runs at ENA, where the manifest gives an accession."""
+    from microbiome_assets.cohorts.remote import ena
+
+    return EnaRuns(raw_ena_runs=ena.run_table(str(manifest.ena), files.cache))
 
 
-@step("cohort", "prepared", raw_abundance, raw_metadata, checks=_COHORT_CHECKS)
-def checked_cohort(work: CohortWork) -> Result:
-    """The labelled samples, joined and checked, neither imputed nor filtered."""
-    import pandas as pd
+@step(
+    "cohort",
+    "raw",
+    manifest=["ena"],
+    replies=[sources.ENA_SAMPLES],
+    needed_by=lambda manifest: manifest.uses_ena_metadata,
+)
+def raw_ena_samples(manifest: Manifest, files: Files, raw_ena_runs: EnaRuns) -> EnaSamples:
+    """The attributes of the study's samples at ENA, for a cohort whose metadata they are."""
+    from microbiome_assets.cohorts.remote import ena
 
-    from microbiome_assets.cohorts.loading import assemble
-    from microbiome_assets.pipeline.project import cohort_of
-    from microbiome_assets.pipeline.storage.cohorts import write_cohort
-    from microbiome_assets.stats.study_checks import study_findings
-
-    raw = work.tables()
-    assembly = assemble(cohort_of(work.source.key), work.source.manifest, work.settings, raw)
-    cohort = assembly.cohort
-    if cohort is None:
-        blocking = [f for f in assembly.findings if f.severity == "blocking" and not f.passed]
-        raise BlockedError(blocking[0].check, blocking[0].message)
-    write_cohort(work.folder, cohort)
-    findings = [*assembly.findings, *study_findings(cohort, assembly.covariables)]
-    samples = pd.DataFrame({"label": cohort.label, "group": cohort.samples.groups})
-    listed = [(name, sample) for name, ids in assembly.subcohorts.items() for sample in ids]
-    tables = {
-        "checked_cohort": samples.rename_axis("sample_id").reset_index(),
-        "findings": pd.DataFrame([asdict(finding) for finding in findings]),
-        "excluded_samples": assembly.excluded,
-        "listed_subcohorts": pd.DataFrame(listed, columns=["subcohort", "sample_id"]),
-        "abundance_source": raw["abundance_source"],
-        "lineages": cohort.samples.lineages.rename_axis("taxon").reset_index(name="lineage"),
-    }
-    numbers = {
-        "cases": cohort.label.sum(),
-        "controls": len(cohort) - cohort.label.sum(),
-        "taxa": cohort.samples.abundance.shape[1],
-        "samples left out": len(assembly.excluded),
-    }
-    return Result(tables, numbers, findings)
+    table = ena.sample_attributes(str(manifest.ena), files.cache, raw_ena_runs.raw_ena_runs)
+    return EnaSamples(raw_ena_samples=table)
 
 
-@step("cohort", "prepared", checked_cohort)
-def imputed_metadata(work: CohortWork) -> Result:
-    """Exposures and markers filled in by missForest, without the label. For statistics only."""
-    import pandas as pd
+@step(
+    "cohort",
+    "raw",
+    settings=["rank"],
+    # The metadata's ids can be all that tells which way round the table is.
+    manifest=["abundance", "taxonomy", "metadata", "ena", "profiler", "decimal", *COLUMN_KEYS],
+    replies=[sources.MGNIFY_TABLE],
+    offers=["embedded_metadata"],
+    checks=["unique_ids", "valid_abundances"],
+)
+def raw_abundance(
+    manifest: Manifest,
+    files: Files,
+    settings: Settings,
+    raw_ena_runs: EnaRuns | None,
+    raw_ena_samples: EnaSamples | None,
+) -> RawAbundance:
+    """The abundance table as its file has it: a row a sample, a column a taxon."""
+    from microbiome_assets.cohorts.loading import read_abundance
 
-    from microbiome_assets.models.imputation import impute_variables
-
-    samples = work.cohort().samples
-    filled = impute_variables(samples, work.settings.seed)
-    table = pd.concat([filled.exposures, filled.table(MARKERS)], axis=1)
-    gaps = pd.DataFrame(
-        [
-            (name, kind, int(values.isna().sum()))
-            for kind, variables in (
-                ("exposure", samples.exposures),
-                ("marker", samples.table(MARKERS)),
-            )
-            for name, values in variables.items()
-        ],
-        columns=["variable", "kind", "missing"],
-    )
-    tables = {"imputed_metadata": table.rename_axis("sample_id").reset_index()}
-    return Result(tables | {"imputed_cells": gaps}, {"cells imputed": gaps["missing"].sum()})
+    return read_abundance(manifest, files, settings.rank, _archived(raw_ena_runs, raw_ena_samples))
 
 
-@step("cohort", "prepared", checked_cohort)
-def filtered_features(work: CohortWork) -> Result:
-    """The taxa that pass the prevalence filter, normalised, without the label."""
-    import pandas as pd
+@step("cohort", "raw", manifest=["metadata", "subcohorts", *COLUMN_KEYS], checks=["unique_ids"])
+def raw_metadata(
+    manifest: Manifest,
+    files: Files,
+    embedded_metadata: Any,
+    raw_ena_runs: EnaRuns | None,
+    raw_ena_samples: EnaSamples | None,
+) -> RawMetadata:
+    """The metadata files, joined by sample id, before any recoding."""
+    from microbiome_assets.cohorts.loading import read_metadata
 
-    from microbiome_assets.models.preparation import TaxonFilter
+    archived = _archived(raw_ena_runs, raw_ena_samples)
+    return read_metadata(manifest, files, embedded_metadata, archived)
 
-    samples, settings = work.cohort().samples, work.settings
-    taxa = TaxonFilter(settings.min_prevalence, settings.normalisation).fit(samples)
-    table = pd.DataFrame(taxa.transform(samples), samples.ids.rename("sample_id"), list(taxa.taxa_))
-    numbers = {"taxa kept": table.shape[1], "taxa seen": samples.abundance.shape[1]}
-    return Result({"filtered_features": table.reset_index()}, numbers)
+
+def _archived(runs: EnaRuns | None, samples: EnaSamples | None) -> Any:
+    from microbiome_assets.cohorts.remote.ena import sample_table
+
+    return sample_table(runs.raw_ena_runs, samples.raw_ena_samples) if runs and samples else None

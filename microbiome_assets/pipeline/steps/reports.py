@@ -1,89 +1,86 @@
 """The HTML reports."""
 
+from collections.abc import Iterable, Mapping
 from typing import Any
 
+from microbiome_assets.cohorts import results as cohorts
+from microbiome_assets.cohorts.manifest import Manifest
+from microbiome_assets.cohorts.settings import Settings
+from microbiome_assets.evaluation import results as evaluation
 from microbiome_assets.libraries import library_versions
-from microbiome_assets.pipeline.planning.sources import CohortSource
-from microbiome_assets.pipeline.project import cohort_of
-from microbiome_assets.pipeline.steps import datasets, deep, inputs, models, statistics
+from microbiome_assets.models.results import VersionList
 from microbiome_assets.pipeline.steps.declaration import Result, step
-from microbiome_assets.pipeline.storage.shelf import REPORT_FILE
-from microbiome_assets.pipeline.work import CohortWork, DatasetWork, Work
+from microbiome_assets.reports.results import Headline
+from microbiome_assets.stats import results as stats
+from microbiome_assets.tables import Tables
+
+_READS: dict[str, Any] = {
+    "settings": list(Settings.model_fields),
+    "manifest": ["citation", "ena", "simulated"],
+}
 
 
-@step(
-    "cohort",
-    "reports",
-    inputs.checked_cohort,
-    inputs.imputed_metadata,
-    statistics.differential_abundance,
-    statistics.diversity,
-    statistics.mediation_results,
-    statistics.selected_covariates,
-    statistics.exposure_network,
-    statistics.cooccurrence_network,
-    models.trained_models,
-    models.validation_metrics,
-    models.biomarkers,
-    uses=(
-        deep.method_comparison.name,
-        deep.leakage_audit.name,
-        deep.exposure_predictability.name,
-        deep.graph_sensitivity.name,
-        deep.confounding.name,
-    ),
-)
-def cohort_report(work: CohortWork) -> Result:
+@step("cohort", "reports", **_READS)
+def cohort_report(
+    key: str,
+    manifest: Manifest,
+    settings: Settings,
+    checked_cohort: cohorts.CheckedCohort,
+    differential_abundance: stats.DifferentialAbundance,
+    diversity: stats.Diversity,
+    mediation_results: stats.Mediation,
+    selected_covariates: evaluation.SelectedCovariates,
+    exposure_network: stats.ExposureNetwork,
+    cooccurrence_network: stats.Cooccurrence,
+    validation_metrics: evaluation.Validation,
+    biomarkers: evaluation.Biomarkers,
+    method_comparison: evaluation.MethodComparison | None,
+    leakage_audit: evaluation.LeakageAudit | None,
+    exposure_predictability: evaluation.ExposurePredictability | None,
+    graph_sensitivity: evaluation.GraphSensitivity | None,
+    confounding: evaluation.Confounding | None,
+) -> Result[Headline]:
     """One self-contained HTML page on a cohort. Deep analyses join it once they are made."""
-    from microbiome_assets.reports import cohort_report
+    from microbiome_assets.reports.cohort_report import cohort_report
 
-    tables, key = work.tables(), work.source.key
-    page = cohort_report.cohort_report(key, tables, work.settings, _about([work.source]))
-    scores = tables["validation_metrics"].query("metric == 'auroc'")
-    return _published(work, page, scores, _headline(scores, "AUROC"))
-
-
-@step(
-    "dataset",
-    "reports",
-    inputs.checked_cohort,
-    models.validation_metrics,
-    datasets.cohort_overlap,
-    datasets.meta_analysis,
-    datasets.cross_cohort_metrics,
-    datasets.dataset_model,
-)
-def dataset_report(work: DatasetWork) -> Result:
-    """One self-contained HTML page on a dataset and its model."""
-    from microbiome_assets.reports import dataset_report
-
-    tables, members = work.tables() | work.lineages(), work.source.cohorts
-    by_cohort = {cohort_of(member.key): work.tables(member.key) for member in members}
-    page = dataset_report.dataset_report(
-        work.source.key, tables, by_cohort, work.settings, _about(members)
-    )
-    scores = tables["held_out_metrics"].query("metric == 'auroc'")
-    newest = tables["model_versions"].iloc[-1]
-    version = {f"Model version {newest['version']}": newest["reason"]}
-    return _published(work, page, scores, _headline(scores, "Left-out AUROC") | version)
-
-
-def _published(work: Work[Any], page: str, scores: Any, numbers: dict[str, str]) -> Result:
-    (work.folder / REPORT_FILE).write_text(page, encoding="utf-8")
+    page = cohort_report(key, _tables_among(locals()), settings, _about([manifest]))
     return Result(
-        {"headline": scores}, numbers, published=[work.project.report_of(work.source.key)]
+        Headline.of_scores(validation_metrics.validation_metrics, "AUROC"), {"report": page}
     )
 
 
-def _headline(scores: Any, title: str) -> dict[str, str]:
-    return {
-        f"{title}: {row.model}, {row.inputs}": f"{row.value:.2f} ({row.low:.2f} to {row.high:.2f})"
-        for row in scores.itertuples()
-    }
+@step("dataset", "reports", **_READS)
+def dataset_report(
+    key: str,
+    manifests: Mapping[str, Manifest],
+    settings: Settings,
+    checked_cohort: Mapping[str, cohorts.CheckedCohort],
+    validation_metrics: Mapping[str, evaluation.Validation],
+    cohort_links: cohorts.CohortLinks,
+    cohort_overlap: cohorts.CohortOverlap,
+    meta_analysis: stats.MetaAnalysis,
+    cross_cohort_metrics: evaluation.CrossCohort,
+    dataset_model: VersionList,
+) -> Result[Headline]:
+    """One self-contained HTML page on a dataset and its model."""
+    from microbiome_assets.reports.dataset_report import dataset_report
+
+    by_cohort = {name: own | validation_metrics[name] for name, own in checked_cohort.items()}
+    tables = _tables_among(locals())
+    page = dataset_report(key, tables, by_cohort, settings, _about(manifests.values()))
+    newest = dataset_model.model_versions.iloc[-1]
+    version = (f"Model version {newest.version}", newest.reason)
+    headline = Headline.of_scores(cross_cohort_metrics.held_out_metrics, "Left-out AUROC", version)
+    return Result(headline, {"report": page})
 
 
-def _about(cohorts: list[CohortSource]) -> dict[str, Any]:
-    manifests = [cohort.manifest for cohort in cohorts]
+def _tables_among(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    results = [value for value in arguments.values() if isinstance(value, Tables)]
+    return {name: table for result in results for name, table in result.items()}
+
+
+def _about(manifests: Iterable[Manifest]) -> dict[str, Any]:
+    manifests = list(manifests)
     return {
         "citation": " ".join(dict.fromkeys(m.citation for m in manifests if m.citation)),
         "ena": ", ".join(dict.fromkeys(m.ena for m in manifests if m.ena)),

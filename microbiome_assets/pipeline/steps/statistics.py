@@ -1,71 +1,84 @@
 """Descriptions of a whole cohort. None of them feeds a model."""
 
-from microbiome_assets.pipeline.steps.declaration import Result, step
-from microbiome_assets.pipeline.steps.inputs import (
-    checked_cohort,
-    filtered_features,
-    imputed_metadata,
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from microbiome_assets.cohorts.results import FilteredFeatures, ImputedMetadata
+from microbiome_assets.cohorts.settings import Settings
+from microbiome_assets.evaluation.results import SelectedCovariates
+from microbiome_assets.pipeline.steps.declaration import step
+from microbiome_assets.stats.results import (
+    Cooccurrence,
+    DifferentialAbundance,
+    Diversity,
+    ExposureNetwork,
+    Mediation,
 )
-from microbiome_assets.pipeline.work import CohortWork
+
+if TYPE_CHECKING:
+    from microbiome_assets.cohorts.cohort import Cohort, Records
 
 
-@step("cohort", "statistics", checked_cohort, imputed_metadata)
-def differential_abundance(work: CohortWork) -> Result:
+@step("cohort", "statistics", settings=["seed", "covariates"])
+def differential_abundance(
+    cohort: "Cohort", records: "Records", imputed_metadata: ImputedMetadata, settings: Settings
+) -> DifferentialAbundance:
     """Each taxon against the label: Wilcoxon, generalized fold change, ZIBB or MCC, with BH."""
-    from microbiome_assets.stats import differential
+    from microbiome_assets.stats.differential import differential_abundance
 
-    exposures = work.imputed_exposures()
-    tables = differential.differential_abundance(work.cohort(), exposures, work.settings)
-    taxa = tables["differential_abundance"]
-    numbers = {"taxa at p < 0.05": (taxa.p < 0.05).sum(), "taxa at q < 0.05": (taxa.q < 0.05).sum()}
-    return Result(tables, numbers)
+    exposures = imputed_metadata.like(cohort.samples.exposures)
+    return differential_abundance(replace(cohort, records=records), exposures, settings)
 
 
-@step("cohort", "statistics", checked_cohort)
-def diversity(work: CohortWork) -> Result:
+@step("cohort", "statistics", settings=["seed"])
+def diversity(cohort: "Cohort", settings: Settings) -> Diversity:
     """Shannon diversity with Wilcoxon, and Bray-Curtis PCoA with PERMANOVA."""
-    from microbiome_assets.stats import diversity
+    from microbiome_assets.stats.diversity import diversity
 
-    tables = diversity.diversity(work.cohort(), work.settings)
-    return Result(tables, {f"{row.measure} p": row.p for row in tables["diversity"].itertuples()})
+    return diversity(cohort, settings)
 
 
-@step("cohort", "statistics", checked_cohort, imputed_metadata)
-def mediation_results(work: CohortWork) -> Result:
+@step(
+    "cohort",
+    "statistics",
+    settings=["seed", "covariates", "mediation_outcome", "mediation_interaction"],
+)
+def mediation_results(
+    cohort: "Cohort", records: "Records", imputed_metadata: ImputedMetadata, settings: Settings
+) -> Mediation:
     """Mediation in both directions between exposures and the taxa that track the label."""
     from microbiome_assets.stats.mediation import mediation_links
 
-    tables = mediation_links(work.cohort(), work.imputed_exposures(), work.settings)
-    pairs = tables["mediation_results"]
-    return Result(
-        tables, {"links": pairs.link.sum(), "links by the paper's rule": pairs.paper_link.sum()}
-    )
+    exposures = imputed_metadata.like(cohort.samples.exposures)
+    return mediation_links(replace(cohort, records=records), exposures, settings)
 
 
-@step("cohort", "statistics", checked_cohort, imputed_metadata)
-def selected_covariates(work: CohortWork) -> Result:
+@step("cohort", "statistics", settings=["seed", "covariates", "min_prevalence", "normalisation"])
+def selected_covariates(
+    cohort: "Cohort", records: "Records", imputed_metadata: ImputedMetadata, settings: Settings
+) -> SelectedCovariates:
     """Bayesian mediation: the clinical variables that link a microbiome score to the label."""
     from microbiome_assets.evaluation.clinical_mediation import clinical_mediation
 
-    tables = clinical_mediation(work.cohort(), work.imputed_exposures(), work.settings)
-    return Result(tables, {"selected": tables["selected_covariates"].selected.sum()})
+    exposures = imputed_metadata.like(cohort.samples.exposures)
+    return clinical_mediation(replace(cohort, records=records), exposures, settings)
 
 
-@step("cohort", "statistics", checked_cohort, imputed_metadata)
-def exposure_network(work: CohortWork) -> Result:
+@step("cohort", "statistics", settings=["min_prevalence"])
+def exposure_network(
+    cohort: "Cohort", imputed_metadata: ImputedMetadata, settings: Settings
+) -> ExposureNetwork:
     """Spearman correlations of taxa with exposures, with BH."""
-    from microbiome_assets.stats import exposure_network
+    from microbiome_assets.stats.exposure_network import exposure_network
 
-    exposures = work.imputed_exposures()
-    tables = exposure_network.exposure_network(work.cohort(), exposures, work.settings)
-    return Result(tables, {"associations": tables["exposure_network"].significant.sum()})
+    return exposure_network(cohort, imputed_metadata.like(cohort.samples.exposures), settings)
 
 
-@step("cohort", "statistics", checked_cohort, filtered_features)
-def cooccurrence_network(work: CohortWork) -> Result:
+@step("cohort", "statistics")
+def cooccurrence_network(
+    cohort: "Cohort", filtered_features: FilteredFeatures, settings: Settings
+) -> Cooccurrence:
     """WGCNA modules of the filtered taxa, their link to the label, and their keystone taxa."""
-    from microbiome_assets.stats import cooccurrence
+    from microbiome_assets.stats.cooccurrence import cooccurrence_network
 
-    taxa = work.shelf("filtered_features").table("filtered_features").columns[1:]
-    tables = cooccurrence.cooccurrence_network(work.cohort(), work.settings, taxa)
-    return Result(tables, {"modules": len(tables["module_status"])})
+    return cooccurrence_network(cohort, settings, filtered_features.filtered_features.columns[1:])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from microbiome_assets.cohorts.remote.sources import MIRROR_VARIABLE
 from microbiome_assets.errors import UserError
 from microbiome_assets.pipeline.planning.fingerprints import Fingerprints
 from microbiome_assets.pipeline.planning.plan import require_known
@@ -24,7 +25,7 @@ def stored_table(project: Project, name: str, key: str) -> tuple[pd.DataFrame, b
     for step, record in records.items():
         if name == step.name or name in record.tables:
             shelf = Shelf(project, key, step.name)
-            table = shelf.table(name if name in record.tables else record.tables[0])
+            table = shelf.part(name if name in record.tables else record.tables[0])
             try:
                 return table, prints.is_current(read_source(project, key), step)
             except UserError:
@@ -38,9 +39,11 @@ def stored_table(project: Project, name: str, key: str) -> tuple[pd.DataFrame, b
     setback = Shelf(project, key, name).setback()
     flag = " --deep" if step.when == "deep" else ""
     remedy = setback.message if setback else f"Make it with `microbiome-assets run {key}{flag}`."
-    if step.when == "optional":
-        cause = setback.message if setback else "It needs an `ena` accession in the manifest."
-        remedy = f"{cause} It is fetched whenever the cohort is remade, or from the UI."
+    if step.needed_by:
+        cause = f"It needs an `ena` accession in the manifest, and no {MIRROR_VARIABLE}."
+        remedy = (
+            f"{setback.message if setback else cause} It is fetched whenever the cohort is remade."
+        )
     raise UserError(f"{name} has not been made for {key}. {remedy}")
 
 

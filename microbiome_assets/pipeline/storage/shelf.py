@@ -9,11 +9,12 @@ from __future__ import annotations
 import json
 import shutil
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from filelock import FileLock
 
 from microbiome_assets.atomic import staged, write_text
 from microbiome_assets.errors import UserError
@@ -22,17 +23,20 @@ from microbiome_assets.pipeline.project import Project
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FIGURE_FILE = "figure.png"
 REPORT_FILE = "report.html"
 
 
 @dataclass(frozen=True)
 class Record:
-    """What a result is, and what it was made from."""
+    """What a result is, and what it was made from.
+
+    Attributes:
+        contents: A digest of its tables, and of each part that it offers. Version 1 has none.
+    """
 
     fingerprint: str
-    folder: str
     created: str
     seconds: float
     inputs: dict[str, str]
@@ -44,9 +48,21 @@ class Record:
     preview: str
     numbers: dict[str, float | int | str]
     findings: list[dict[str, Any]]
-    file_sizes: dict[str, int]
     published: list[str]
+    contents: dict[str, str] = field(default_factory=dict)
+    folder: str = ""
+    file_sizes: dict[str, int] = field(default_factory=dict)
     format_version: int = FORMAT_VERSION
+
+
+@dataclass(frozen=True)
+class Made:
+    """A result to store. One that is stored already has only its record."""
+
+    record: Record
+    tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    parts: Mapping[str, Any] = field(default_factory=dict)
+    figure: bytes | None = None
 
 
 @dataclass(frozen=True)
@@ -56,7 +72,6 @@ class Setback:
     fingerprint: str
     message: str
     waiting: bool = False
-    findings: list[dict[str, Any]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -91,30 +106,36 @@ class Shelf:
     def folder(self) -> Path:
         return self.path / self._required().folder
 
-    def table(self, name: str) -> pd.DataFrame:
-        return read_table(self.folder(), name)
+    def part(self, name: str) -> Any:
+        """A single table, or an object that is stored beside them."""
+        from microbiome_assets.pipeline.storage.parts import read_part
+
+        return read_part(self.folder(), name)
 
     def tables(self) -> dict[str, pd.DataFrame]:
+        from microbiome_assets.pipeline.storage.parts import read_table
+
         record = self._required()
         return {name: read_table(self.path / record.folder, name) for name in record.tables}
 
-    @contextmanager
-    def new_folder(self) -> Iterator[tuple[Path, str]]:
-        """Yield a folder to fill and the name that it takes. Unseen until `commit` names it."""
-        self._sweep()
-        name = uuid.uuid4().hex[:12]
-        with staged(self.path / name) as scratch:
-            scratch.mkdir()
-            yield scratch, name
-
-    def commit(self, record: Record) -> None:
-        report = self.path / record.folder / REPORT_FILE
-        if report.exists():
-            with staged(self.project.report_of(self.key)) as scratch:
-                shutil.copyfile(report, scratch)
-        write_text(self.path / "record.json", json.dumps(asdict(record), indent=1))
-        (self.path / "setback.json").unlink(missing_ok=True)
-        self._sweep()
+    def store(self, made: Made) -> Record:
+        """Write a new folder in full, and then switch the record to it."""
+        if made.record.folder:
+            return made.record
+        with FileLock(self.project.lock_path(f"{self.key}+{self.asset}")):
+            self._sweep()
+            folder = self.path / uuid.uuid4().hex[:12]
+            record = replace(made.record, folder=folder.name, file_sizes=_write(folder, made))
+            if REPORT_FILE in record.file_sizes:
+                report = self.project.report_of(self.key)
+                with staged(report) as scratch:
+                    shutil.copyfile(folder / REPORT_FILE, scratch)
+                published = report.relative_to(self.project.results).as_posix()
+                record = replace(record, published=[published])
+            write_text(self.path / "record.json", json.dumps(asdict(record), indent=1))
+            (self.path / "setback.json").unlink(missing_ok=True)
+            self._sweep()
+        return record
 
     def setback(self) -> Setback | None:
         try:
@@ -139,19 +160,17 @@ class Shelf:
                 shutil.rmtree(folder, ignore_errors=True)
 
 
-def write_table(folder: Path, name: str, table: pd.DataFrame) -> None:
-    # Per-column statistics and dictionaries cost more than they save on thousands of taxa.
-    table.to_parquet(
-        folder / f"{name}.parquet",
-        index=False,
-        compression="zstd",
-        write_statistics=False,
-        use_dictionary=False,
-    )
+def _write(folder: Path, made: Made) -> dict[str, int]:
+    """Returns the size of each file."""
+    from microbiome_assets.pipeline.storage.parts import write_part, write_table
 
-
-def read_table(folder: Path, name: str) -> pd.DataFrame:
-    import pyarrow.parquet
-
-    with pyarrow.parquet.ParquetFile(folder / f"{name}.parquet") as file:
-        return file.read(use_threads=False).to_pandas(use_threads=False)
+    with staged(folder) as scratch:
+        scratch.mkdir()
+        for name, table in made.tables.items():
+            write_table(scratch, name, table)
+        for name, part in made.parts.items():
+            write_part(scratch, name, part)
+        if made.figure:
+            (scratch / FIGURE_FILE).write_bytes(made.figure)
+    files = [path for path in folder.rglob("*") if path.is_file()]
+    return {path.relative_to(folder).as_posix(): path.stat().st_size for path in files}

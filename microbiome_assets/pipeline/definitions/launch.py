@@ -1,38 +1,16 @@
 """One Dagster run, inside a worker process of the `run` command."""
 
-import multiprocessing
-import os
-import signal
-import threading
-from multiprocessing.connection import wait
+import dagster as dg
 
+from microbiome_assets.pipeline.definitions import history
+from microbiome_assets.pipeline.definitions.jobs import job_name
+from microbiome_assets.pipeline.execution import plain_message
 from microbiome_assets.pipeline.planning.plan import Target
 from microbiome_assets.pipeline.project import Project
 
 
-def prepare_worker() -> None:
-    """Leave Ctrl-C to the command, and never outlive it."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
-        os.environ[variable] = "1"
-    parent = multiprocessing.parent_process()
-
-    def follow_parent() -> None:
-        if parent:
-            wait([parent.sentinel])
-            os._exit(1)
-
-    threading.Thread(target=follow_parent, daemon=True).start()
-
-
 def launch(project: Project, target: Target, command: str) -> str:
     """Make the target's steps. Returns what went wrong, if anything did."""
-    import dagster as dg
-
-    from microbiome_assets.pipeline.definitions import history
-    from microbiome_assets.pipeline.definitions.jobs import job_name
-    from microbiome_assets.pipeline.execution import plain_message
-
     tags = {
         history.PARTITION_TAG: target.key,
         history.PLAN_TAG: target.fingerprint,

@@ -1,0 +1,109 @@
+"""How tables, and the objects that some results hold beside them, are written and read."""
+
+import json
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow.parquet
+
+from microbiome_assets.cohorts.cohort import Cohort, Records
+from microbiome_assets.cohorts.samples import Samples, View
+from microbiome_assets.cohorts.views import VARIABLE_KINDS
+
+_SAMPLE_SETS = ("samples", "unlabelled", "others")
+
+
+def write_table(folder: Path, name: str, table: pd.DataFrame) -> None:
+    # Per-column statistics and dictionaries cost more than they save on thousands of taxa.
+    table.to_parquet(
+        folder / f"{name}.parquet",
+        index=False,
+        compression="zstd",
+        write_statistics=False,
+        use_dictionary=False,
+    )
+
+
+def read_table(folder: Path, name: str) -> pd.DataFrame:
+    with pyarrow.parquet.ParquetFile(folder / f"{name}.parquet") as file:
+        return file.read(use_threads=False).to_pandas(use_threads=False)
+
+
+def write_part(folder: Path, name: str, part: Any) -> None:
+    path = folder / name
+    if isinstance(part, str):
+        path.with_suffix(".html").write_text(part, encoding="utf-8")
+    elif isinstance(part, Cohort):
+        _write_cohort(path, part)
+    elif isinstance(part, Records):
+        _write_records(path, part)
+    elif isinstance(part, dict):
+        from microbiome_assets.models.saving import save_model
+
+        for key, model in part.items():
+            save_model(model, folder.joinpath(*key))
+    else:
+        part.save(path)
+
+
+def read_part(folder: Path, name: str) -> Any:
+    """A part, or a single table."""
+    if name in ("cohort", "records"):
+        return (_read_cohort if name == "cohort" else _read_records)(folder / name)
+    if name == "frozen_models":
+        from microbiome_assets.models.saving import load_model
+
+        keys = read_table(folder, "trained_models")[["model", "inputs"]].to_numpy()
+        return {tuple(key): load_model(folder.joinpath(*key)) for key in keys}
+    if name == "predictor":
+        from microbiome_assets.models.predictor import Predictor
+
+        return Predictor.load(folder / name)
+    return read_table(folder, name)
+
+
+def _write_cohort(folder: Path, cohort: Cohort) -> None:
+    folder.mkdir()
+    about: dict[str, Any] = {"name": cohort.name, "label": cohort.label.tolist()}
+    for name in _SAMPLE_SETS:
+        if (samples := getattr(cohort, name)) is None:
+            continue
+        views = {view: [v.scale, v.table.columns.tolist()] for view, v in samples.views.items()}
+        about[name] = {"groups": samples.groups.to_dict(), "views": views}
+        for view in views:
+            table = samples.table(view)
+            if view not in VARIABLE_KINDS:
+                # One long column: every step reads this, and wide Parquet is slow to open.
+                table = pd.DataFrame({"value": table.to_numpy().ravel()})
+            write_table(folder, f"{name}.{view}", table)
+    about["lineages"] = cohort.samples.lineages.to_dict()
+    (folder / "cohort.json").write_text(json.dumps(about), encoding="utf-8")
+
+
+def _read_cohort(folder: Path) -> Cohort:
+    about = json.loads((folder / "cohort.json").read_bytes())
+    lineages = pd.Series(about["lineages"], dtype=str)
+    sets: dict[str, Any] = {}
+    for name in about.keys() & _SAMPLE_SETS:
+        groups, views = pd.Series(about[name]["groups"], dtype=str), {}
+        for view, (scale, columns) in about[name]["views"].items():
+            table = read_table(folder, f"{name}.{view}")
+            if view not in VARIABLE_KINDS:
+                values = table["value"].to_numpy().reshape(len(groups), -1)
+                table = pd.DataFrame(values, columns=columns, copy=False)
+            views[view] = View(table.set_axis(groups.index), scale)
+        sets[name] = Samples(views, lineages, groups, pd.Series(about["name"], groups.index))
+    return Cohort(about["name"], label=pd.Series(about["label"], sets["samples"].ids), **sets)
+
+
+def _write_records(folder: Path, records: Records) -> None:
+    folder.mkdir()
+    for part in fields(records):
+        pd.DataFrame(getattr(records, part.name)).to_parquet(folder / f"{part.name}.parquet")
+
+
+def _read_records(folder: Path) -> Records:
+    tables = {part.name: read_table(folder, part.name) for part in fields(Records)}
+    return Records(**tables | {"diagnoses": tables["diagnoses"].iloc[:, 0]})
