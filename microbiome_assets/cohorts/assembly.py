@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from microbiome_assets.cohorts.cohort import Cohort, Records
-from microbiome_assets.cohorts.duplicates import join_groups, near_duplicates
 from microbiome_assets.cohorts.findings import BlockedError, Finding, listing
 from microbiome_assets.cohorts.formats import names
 from microbiome_assets.cohorts.limits import FEWEST_PEOPLE_PER_CLASS
@@ -16,6 +15,7 @@ from microbiome_assets.cohorts.manifest import VARIABLE_KEYS, Manifest, Variable
 from microbiome_assets.cohorts.metadata.joining import FILTERED, Joined, join_samples
 from microbiome_assets.cohorts.metadata.tables import ID, has_value, passes, value_counts
 from microbiome_assets.cohorts.metadata.variables import make_variable
+from microbiome_assets.cohorts.people import group_samples
 from microbiome_assets.cohorts.results import CheckedCohort, RawAbundance, RawMetadata
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.taxa.lineages import at_rank
@@ -112,14 +112,15 @@ def _build(
         table, metadata, label = table[has_taxa], metadata[has_taxa], label[has_taxa]
     labelled, undiagnosed = label.notna().to_numpy(), undiagnosed[has_taxa].to_numpy()
     _check_classes(assembly, label[labelled], diagnoses, manifest)
-    groups = _groups(assembly, table, metadata, label, manifest)
+    others = ~labelled & ~undiagnosed
+    groups, finding = group_samples(table, metadata, label, others, manifest.subject)
+    assembly.findings.append(finding)
     _check_size(assembly, label[labelled], groups[labelled])
 
     found = table.to_numpy().any(axis=0, where=labelled[:, None])
     lineages = abundance.lineages.set_index("taxon")["lineage"].rename_axis(None)
     table = table if found.all() else table.loc[:, found]
     table, lineages = at_rank(table, lineages[table.columns], rank)
-    others = ~labelled & ~undiagnosed
     made = {
         key: _variables(metadata, getattr(manifest, key), manifest, others) for key in VARIABLE_KEYS
     }
@@ -211,45 +212,6 @@ def _check_size(assembly: Assembly, label: pd.Series, groups: pd.Series) -> None
             "once. Add samples, or check those that were left out.",
         )
     assembly.record("enough_samples", True, f"Different people: {counts}.")
-
-
-def _groups(
-    assembly: Assembly,
-    table: pd.DataFrame,
-    metadata: pd.DataFrame,
-    label: pd.Series,
-    manifest: Manifest,
-) -> pd.Series:
-    ids = table.index
-    people, remarks = list(ids), []
-    if column := manifest.subject or _repeating_subjects(metadata):
-        subjects = metadata[required_column(metadata, column)]
-        people = [f"sample {id}" if is_missing(who) else who for id, who in subjects.items()]
-        if not manifest.subject:
-            remarks.append(
-                f"The column {column!r} is taken to name the person: {len(ids):,} samples are of "
-                f"{len(set(people)):,} people, each kept on one side of every split. If it does "
-                f"not, set `subject: {ID}` in the manifest."
-            )
-    pairs = near_duplicates(table)
-    if len(pairs):
-        shown = listing(f"{ids[a]} = {ids[b]}" for a, b in pairs)
-        remarks.append(f"Near-identical profiles, kept on one side of every split: {shown}.")
-        if opposed := int((label.to_numpy()[pairs].sum(axis=1) == 1).sum()):
-            remarks.append(f"In {opposed} of these pairs one is a case and one a control.")
-    message = " ".join(remarks) or "No two profiles are near-identical."
-    assembly.record("duplicate_profiles", not remarks, message)
-    return pd.Series(join_groups(people, pairs), ids, dtype=str)
-
-
-def _repeating_subjects(metadata: pd.DataFrame) -> str | None:
-    """A column that plainly names people, some of them twice. Ignoring it would leak."""
-    for column in filter(None, (column_like(metadata, [name]) for name in names.SUBJECT)):
-        named = metadata[column][~metadata[column].map(is_missing).astype(bool)]
-        # With a few values, as in `patient: yes`, it sorts people and does not name them.
-        if named.nunique() >= FEWEST_PEOPLE_PER_CLASS:
-            return None if named.is_unique else column
-    return None
 
 
 def _variables(
