@@ -81,8 +81,8 @@ def _add_example(name: str) -> None:
 
 
 def _add_files(key: str, options: dict[str, Any]) -> None:
+    from microbiome_assets.checks.design import design_findings
     from microbiome_assets.cohorts.adding import add_cohort
-    from microbiome_assets.stats.study_checks import study_findings
 
     assembly = add_cohort(Path.cwd(), key, **options)
     cohort = assembly.checked()
@@ -96,7 +96,7 @@ def _add_files(key: str, options: dict[str, Any]) -> None:
     )
     if notes := assembly.source["notes"].iloc[0]:
         typer.echo(f"  {notes}")
-    for finding in [*assembly.findings, *study_findings(cohort, assembly.covariables)]:
+    for finding in [*assembly.findings, *design_findings(cohort)]:
         if not finding.passed or (finding.check == "samples_joined" and assembly.left_out):
             typer.echo(f"  {finding.check}: {finding.message}")
     typer.echo(f"Its manifest is data/{key.replace('.', '/')}/cohort.yaml.")

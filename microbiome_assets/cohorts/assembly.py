@@ -9,7 +9,6 @@ import pandas as pd
 
 from microbiome_assets.cohorts.cohort import Cohort, Records
 from microbiome_assets.cohorts.findings import BlockedError, Finding, listing
-from microbiome_assets.cohorts.formats import names
 from microbiome_assets.cohorts.limits import FEWEST_PEOPLE_PER_CLASS
 from microbiome_assets.cohorts.manifest import VARIABLE_KEYS, Manifest, Variable
 from microbiome_assets.cohorts.metadata.joining import FILTERED, Joined, join_samples
@@ -19,7 +18,7 @@ from microbiome_assets.cohorts.people import group_samples
 from microbiome_assets.cohorts.results import CheckedCohort, RawAbundance, RawMetadata
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.taxa.lineages import at_rank
-from microbiome_assets.cohorts.values import column_like, is_missing, required_column, value_key
+from microbiome_assets.cohorts.values import is_missing, required_column, value_key
 from microbiome_assets.cohorts.views import VARIABLE_KINDS
 from microbiome_assets.errors import UserError
 
@@ -34,7 +33,6 @@ class Assembly:
         source: How the abundance table was read.
         left_out: The reason why each sample that is not in the cohort is not.
         subcohorts: The manifest's matched and unmatched samples, if it lists them.
-        covariables: Whichever of depth, batch and age are known, on the cohort's index.
     """
 
     source: pd.DataFrame
@@ -42,7 +40,6 @@ class Assembly:
     findings: list[Finding] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)
     subcohorts: pd.DataFrame = field(default_factory=pd.DataFrame)
-    covariables: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     def tables(self) -> CheckedCohort:
         cohort = self.checked()
@@ -129,7 +126,7 @@ def _build(
     samples = everyone if labelled.all() else everyone[labelled]
     # Learning from another sample of a person under test would leak.
     strangers = undiagnosed & ~groups.isin(samples.groups).to_numpy()
-    assembly.covariables = _covariables(metadata[labelled], samples, manifest)
+    roles = {required_column(metadata, name): role for name, role in manifest.roles().items()}
     assembly.subcohorts = _subcohorts(raw.subcohort_lists, samples.ids)
     diagnoses = diagnoses[has_taxa].mask(undiagnosed, "")
     return Cohort(
@@ -138,7 +135,9 @@ def _build(
         label[labelled].astype(int),
         unlabelled=everyone[strangers] if strangers.any() else None,
         others=everyone[others] if others.any() else None,
-        records=Records(diagnoses, made["covariates"], made["subgroups"], metadata),
+        records=Records(
+            diagnoses, made["covariates"], made["subgroups"], metadata, pd.Series(roles)
+        ),
     )
 
 
@@ -227,26 +226,6 @@ def _variables(
             theirs = make_variable(cells, variable.model_copy(update={"type": kind}), *reading)
             made[variable.name] = pd.concat([own, theirs[others]])
     return pd.DataFrame(made, index=metadata.index)
-
-
-def _covariables(metadata: pd.DataFrame, samples: Samples, manifest: Manifest) -> pd.DataFrame:
-    found = pd.DataFrame(index=samples.ids)
-    for name, stated, usual in (
-        ("depth", manifest.depth, names.DEPTH),
-        ("batch", manifest.batch, names.BATCH),
-        ("age", manifest.age, names.AGE),
-    ):
-        if column := stated or column_like(metadata, usual):
-            kind = "category" if name == "batch" else "number"
-            variable = Variable.model_validate({"name": name, "column": column, "type": kind})
-            # A column that was only guessed by its name must not stop the cohort.
-            with suppress(*([] if stated else [UserError])):
-                cells = metadata[required_column(metadata, column)]
-                found[name] = make_variable(cells, variable, manifest.missing, manifest.decimal)
-    found = found.dropna(axis=1, how="all")
-    if "depth" not in found and samples.is_counts:
-        found["depth"] = samples.abundance.sum(axis=1)
-    return found
 
 
 def _subcohorts(lists: pd.DataFrame, ids: pd.Index) -> pd.DataFrame:

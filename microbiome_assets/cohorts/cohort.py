@@ -26,12 +26,14 @@ class Records:
         covariates: Variables to adjust for.
         subgroups: Variables to report by.
         metadata: Every column of the metadata, as text.
+        roles: What some of those columns are known to be, as `Manifest.roles` names it.
     """
 
     diagnoses: pd.Series = field(default_factory=lambda: pd.Series(dtype=str))
     covariates: pd.DataFrame = field(default_factory=pd.DataFrame)
     subgroups: pd.DataFrame = field(default_factory=pd.DataFrame)
     metadata: pd.DataFrame = field(default_factory=pd.DataFrame)
+    roles: pd.Series = field(default_factory=lambda: pd.Series(dtype=str))
 
 
 @dataclass(frozen=True, eq=False)

@@ -27,8 +27,9 @@ MANIFEST_NAME = "cohort.yaml"
 SETTINGS_NAME = "dataset.yaml"
 # The keys that list variables.
 VARIABLE_KEYS = (*(kind.key for kind in VARIABLE_KINDS.values()), "covariates", "subgroups")
-# Those that name metadata columns, and those that `Manifest.recipes` reads.
-COLUMN_KEYS = ("label", "sample", "subject", "depth", "batch", "age", "filter", *VARIABLE_KEYS)
+# Those that give a column a role, all that name columns, and those that `recipes` reads.
+ROLE_KEYS = ("sample", "subject", "depth", "batch", "age", "consequences")
+COLUMN_KEYS = ("label", "filter", *ROLE_KEYS, *VARIABLE_KEYS)
 RECIPE_KEYS = ("missing", "decimal", *(kind.key for kind in VARIABLE_KINDS.values()))
 FILE_KEYS = ("abundance", "taxonomy", "metadata", "subcohorts")
 NAME_PATTERN = r"[A-Za-z0-9_-]+"
@@ -152,8 +153,9 @@ class Manifest(_Section):
     missing: Texts = []
     decimal: DecimalMark | None = None
     depth: Text | None = None
-    batch: Text | None = None
+    batch: Texts = []
     age: Text | None = None
+    consequences: Texts = []
     subcohorts: Subcohorts | None = None
     settings: dict[str, Any] = {}
 
@@ -195,11 +197,17 @@ class Manifest(_Section):
         id_files = [ids.file for ids in lists if isinstance(ids, IdColumns)]
         return [value for value in values if isinstance(value, Source)] + id_files
 
+    def roles(self) -> dict[str, str]:
+        """The key that gives a metadata column its role, by column. Clinical tests are "tests"."""
+        kinds = [kind for kind in VARIABLE_KINDS.values() if kind.scale == "tests"]
+        tests = {v.column: "tests" for kind in kinds for v in getattr(self, kind.key)}
+        stated = {column: key for key in ROLE_KEYS for column in _as_list(getattr(self, key))}
+        return tests | stated | {self.label.column: "label"}
+
     def columns(self) -> list[str]:
         """Every metadata column that the manifest names."""
-        roles = [self.label.column, self.sample, self.subject, self.depth, self.batch, self.age]
         listed = [variable.column for key in VARIABLE_KEYS for variable in getattr(self, key)]
-        return [*filter(None, roles), *self.filter, *listed]
+        return [*self.roles(), *self.filter, *listed]
 
     def recipes(self) -> list[dict[str, Any]]:
         """How each variable is made, as JSON that a saved model carries to new metadata."""

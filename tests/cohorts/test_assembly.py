@@ -50,7 +50,6 @@ def test_every_sample_is_in_the_cohort_or_listed_with_its_reason(tmp_path):
     assert diagnoses[["P00", "P13", "P14"]].tolist() == ["sick", "adenoma", ""]
     failed = {found.check for found in assembly.findings if not found.passed}
     assert failed == {"samples_joined", "empty_samples"}
-    assert (assembly.covariables["depth"] == table.sum(axis=1)[assembly.cohort.samples.ids]).all()
 
 
 @pytest.mark.parametrize(

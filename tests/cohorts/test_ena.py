@@ -99,7 +99,7 @@ def test_an_accession_alone_gives_a_cohort_and_reruns_need_no_network(tmp_path, 
     assert (cohort.samples.abundance.loc["SAMEA101"] == PER_RUN.iloc[2:4].sum()).all()
     assert cohort.label.tolist() == [1, 0] * 6
     assert cohort.samples.exposures["age"].tolist() == list(range(40, 52))
-    assert set(added.covariables["depth"]) == {2000}
+    assert set(added.cohort.metadata["read_count"].astype(float)) == {2000}
     assert unfetched(read_manifest(folder), tmp_path / ".cache") == []
     shutil.rmtree(tmp_path / ".cache")
     assert len(unfetched(read_manifest(folder), tmp_path / ".cache")) == 3

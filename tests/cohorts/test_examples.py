@@ -94,5 +94,5 @@ def test_spain_has_the_authors_subcohorts(tmp_path, monkeypatch):
     assert set(spain.subcohorts["subcohort"]) == {"matched", "unmatched"}
     for _, ids in spain.subcohorts.groupby("subcohort")["sample_id"]:
         assert spain.cohort.label[ids].tolist() == [0] * 25 + [1] * 25
-    assert list(spain.covariables) == ["depth", "batch", "age"]
+    assert spain.cohort.records.roles[["library_size", "center"]].tolist() == ["depth", "batch"]
     assert all(found.passed for found in spain.findings)

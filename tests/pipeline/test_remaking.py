@@ -29,7 +29,7 @@ def append(path, text):
     ("file", "line", "expected"),
     [
         ("a/cohort.yaml", "citation: A study.", REPORTS),
-        ("dataset.yaml", "mediation_interaction: true", {"mediation_results", *REPORTS}),
+        ("dataset.yaml", "mediation_interaction: true", {"mediation_results", "cohort_report"}),
         # The tables come out the same, so nothing after the cohort's records follows.
         (
             "a/cohort.yaml",

@@ -40,13 +40,13 @@ def checked_cohort(
     raw_metadata: RawMetadata,
 ) -> Result[CheckedCohort]:
     """The labelled samples, joined and checked, neither imputed nor filtered."""
+    from microbiome_assets.checks.design import design_findings
     from microbiome_assets.cohorts.assembly import assemble
     from microbiome_assets.cohorts.cohort import Records
-    from microbiome_assets.stats.study_checks import study_findings
 
     assembly = assemble(cohort_of(key), manifest, settings.rank, raw_abundance, raw_metadata)
     cohort = assembly.checked()
-    assembly.findings += study_findings(cohort, assembly.covariables)
+    assembly.findings += design_findings(cohort)
     # Apart, so that no model can reach the records, and an edit to them refits none.
     parts = {"cohort": replace(cohort, records=Records()), "records": cohort.records}
     return Result(assembly.tables(), parts)

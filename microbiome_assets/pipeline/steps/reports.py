@@ -5,7 +5,7 @@ from typing import Any
 
 from microbiome_assets.cohorts import results as cohorts
 from microbiome_assets.cohorts.manifest import Manifest
-from microbiome_assets.cohorts.settings import Settings
+from microbiome_assets.cohorts.settings import MODEL_SETTINGS, Settings
 from microbiome_assets.evaluation import results as evaluation
 from microbiome_assets.libraries import library_versions
 from microbiome_assets.models.results import VersionList
@@ -14,13 +14,10 @@ from microbiome_assets.reports.results import Headline
 from microbiome_assets.stats import results as stats
 from microbiome_assets.tables import Tables
 
-_READS: dict[str, Any] = {
-    "settings": list(Settings.model_fields),
-    "manifest": ["citation", "ena", "simulated"],
-}
+_CREDITS = ["citation", "ena", "simulated"]
 
 
-@step("cohort", "reports", **_READS)
+@step("cohort", "reports", manifest=_CREDITS, settings=list(Settings.model_fields))
 def cohort_report(
     key: str,
     manifest: Manifest,
@@ -49,7 +46,12 @@ def cohort_report(
     )
 
 
-@step("dataset", "reports", **_READS)
+@step(
+    "dataset",
+    "reports",
+    manifest=_CREDITS,
+    settings=[*MODEL_SETTINGS, "rank", "disease_prevalence"],
+)
 def dataset_report(
     key: str,
     manifests: Mapping[str, Manifest],

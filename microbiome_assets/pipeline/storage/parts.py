@@ -106,4 +106,4 @@ def _write_records(folder: Path, records: Records) -> None:
 
 def _read_records(folder: Path) -> Records:
     tables = {part.name: read_table(folder, part.name) for part in fields(Records)}
-    return Records(**tables | {"diagnoses": tables["diagnoses"].iloc[:, 0]})
+    return Records(**tables | {name: tables[name].iloc[:, 0] for name in ("diagnoses", "roles")})
