@@ -23,6 +23,7 @@ TIMINGS = [
 TABLES = ["accuracy"]
 ON_REQUEST = [
     "scale",
+    "flaws",
     "moco_gcn_paper",
     "mhtp_paper",
     "mhtp_simulation",

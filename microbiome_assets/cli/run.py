@@ -36,6 +36,8 @@ def run(
             if target.notes:
                 typer.echo(f"  Checks with a finding: {len(target.notes)} (see `status`)")
             typer.echo(f"  Report: {project.report_of(target.key)}")
+            if target.verdict:
+                typer.echo("  Verdict: {}. {}".format(*target.verdict))
     for folder, why in project.ignored_folders().items():
         typer.echo(f"\n{folder} is ignored: {why}.")
     failed = False

@@ -13,6 +13,8 @@ def status() -> None:
     width = max((len(target.key) for target in targets), default=0)
     for target in targets:
         typer.echo(f"{target.key:<{width}}  {target.state:<11}  {target.reason}".rstrip())
+        if target.verdict:
+            typer.echo("    Verdict: {}. {}".format(*target.verdict))
         for note in target.notes:
             typer.echo(f"    {note}")
     for folder, why in project.ignored_folders().items():

@@ -1,12 +1,13 @@
 """`versions`, `pin` and `unpin`: a dataset's models over time."""
 
 import textwrap
+from contextlib import suppress
 from typing import Annotated
 
 import typer
 
 from microbiome_assets.errors import UserError
-from microbiome_assets.models.versions import ModelVersions
+from microbiome_assets.models.versions import PIN, ModelVersions
 from microbiome_assets.pipeline.project import Project
 
 Dataset = Annotated[str, typer.Argument(help="The dataset's name, such as demo.")]
@@ -37,12 +38,15 @@ def pin(
 
 def unpin(dataset: Dataset) -> None:
     """Go back to the newest promoted version of a dataset's model."""
-    history = trained_versions(dataset)
+    project = Project.here()
+    # A pin must go even when its version is damaged or deleted.
+    is_pinned = any(pin.parts[-3] == dataset for pin in project.results.glob(f"*/models/{PIN}"))
+    history = ModelVersions(project.models_of(dataset)) if is_pinned else trained_versions(dataset)
     history.unpin()
-    current = history.current()
-    typer.echo(
-        f"{dataset} is not pinned." + (f" It uses version {current.number}." if current else "")
-    )
+    typer.echo(f"{dataset} is not pinned.")
+    with suppress(UserError):
+        if current := history.current():
+            typer.echo(f"It uses version {current.number}.")
 
 
 def trained_versions(dataset: str) -> ModelVersions:

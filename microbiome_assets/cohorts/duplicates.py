@@ -25,10 +25,11 @@ _BLOCK = 500
 
 def near_duplicates(table: pd.DataFrame) -> np.ndarray:
     """The pairs of rows, by position, that are the same profile but for scale and noise."""
-    return _close_pairs(_unit_roots(table))
+    return _close_pairs(unit_roots(table))
 
 
-def _unit_roots(table: pd.DataFrame) -> np.ndarray:
+def unit_roots(table: pd.DataFrame) -> np.ndarray:
+    """Rows whose products are the similarities of the profiles."""
     roots = table.to_numpy(dtype=np.float32, copy=True)
     np.sqrt(np.sqrt(roots, out=roots), out=roots)
     roots /= np.maximum(np.linalg.norm(roots, axis=1, keepdims=True), 1e-30)
@@ -78,7 +79,7 @@ def find_links(cohorts: Sequence[Cohort]) -> CohortLinks:
         taxa = pd.Index(sorted({taxon for table in tables for taxon in table.columns}))
         roots = np.zeros((len(samples), len(taxa)), dtype=np.float32)
         for table, start, end in zip(tables, ends, ends[1:], strict=False):
-            roots[start:end, taxa.get_indexer(table.columns)] = _unit_roots(table)
+            roots[start:end, taxa.get_indexer(table.columns)] = unit_roots(table)
         pairs = _close_pairs(roots)
     rows = [(*samples[a], *samples[b]) for a, b in pairs if samples[a][0] != samples[b][0]]
     return CohortLinks(cross_cohort_duplicates=rows)
@@ -89,7 +90,14 @@ def linked(cohorts: Sequence[Cohort], links: CohortLinks | None = None) -> list[
     cohorts = sorted(cohorts, key=lambda cohort: cohort.name)
     rows = (links or find_links(cohorts)).cross_cohort_duplicates.itertuples(index=False)
     position = {key: at for at, key in enumerate(_sample_keys(cohorts))}
-    pairs = np.array([(position[row[:2]], position[row[2:]]) for row in rows], dtype=int)
+    pairs = np.array(
+        [
+            (position[row[:2]], position[row[2:]])
+            for row in rows
+            if row[:2] in position and row[2:] in position
+        ],
+        dtype=int,
+    )
     groups = [f"{cohort.name}/{group}" for cohort in cohorts for group in cohort.samples.groups]
     groups = join_groups(groups, pairs.reshape(-1, 2))
     ends = np.cumsum([0, *map(len, cohorts)])

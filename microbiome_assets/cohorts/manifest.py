@@ -198,11 +198,11 @@ class Manifest(_Section):
         return [value for value in values if isinstance(value, Source)] + id_files
 
     def roles(self) -> dict[str, str]:
-        """The key that gives a metadata column its role, by column. Clinical tests are "tests"."""
-        kinds = [kind for kind in VARIABLE_KINDS.values() if kind.scale == "tests"]
-        tests = {v.column: "tests" for kind in kinds for v in getattr(self, kind.key)}
+        """By metadata column, the key that gives it a role, or else the scale of its view."""
+        kinds = VARIABLE_KINDS.values()
+        predictors = {v.column: kind.scale for kind in kinds for v in getattr(self, kind.key)}
         stated = {column: key for key in ROLE_KEYS for column in _as_list(getattr(self, key))}
-        return tests | stated | {self.label.column: "label"}
+        return predictors | stated | {self.label.column: "label"}
 
     def columns(self) -> list[str]:
         """Every metadata column that the manifest names."""

@@ -7,7 +7,6 @@ folders and the pin, so there is no pointer that a kill could leave out of step 
 from __future__ import annotations
 
 import json
-import math
 import re
 import shutil
 import statistics
@@ -20,9 +19,10 @@ from typing import TYPE_CHECKING, Any, Protocol
 from filelock import FileLock
 
 from microbiome_assets.atomic import staged, write_text
-from microbiome_assets.digests import digest
+from microbiome_assets.digests import checksum, digest
 from microbiome_assets.errors import UserError
 from microbiome_assets.libraries import library_versions
+from microbiome_assets.models.promotion import Candidate, judge
 from microbiome_assets.models.results import VersionList
 
 if TYPE_CHECKING:
@@ -30,10 +30,6 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 2
 RECORD, METRICS, PIN = "version.json", "metrics.json", "pinned.txt"
-# A smaller fall in mean AUROC is within what another seed gives.
-TOLERATED_DROP = 0.02
-
-_CONFIDENCE = 0.95
 _VERSION_FOLDER = re.compile(r"v([0-9]{4,})")
 
 
@@ -54,6 +50,7 @@ class Version:
         auroc: The mean over left-out cohorts or, with one cohort, the cross-validated value.
         held_out: Each left-out cohort's AUROC and its standard error.
         reason: Why it was, or was not, promoted.
+        confounded: Whether that is the verdict on its cohorts.
     """
 
     number: int
@@ -67,7 +64,11 @@ class Version:
     libraries: dict[str, str]
     promoted: bool
     reason: str
+    confounded: bool = False
     format_version: int = FORMAT_VERSION
+
+    def candidate(self) -> Candidate:
+        return Candidate(self.cohorts, json.loads((self.folder / METRICS).read_bytes()))
 
 
 class ModelVersions:
@@ -92,7 +93,9 @@ class ModelVersions:
         pinned = self.pinned()
         if pinned is None:
             return self._newest_promoted()
-        if pinned not in self._numbers():
+        # A pin of version 1 has only the number.
+        identity = (self.folder / PIN).read_text("utf-8").split()[1:]
+        if pinned not in self._numbers() or identity not in ([], [self._identity(pinned)]):
             raise UserError(
                 f"Version {pinned} is pinned, but is no longer in {self.folder}. "
                 "Pin another version, or unpin."
@@ -101,7 +104,7 @@ class ModelVersions:
 
     def pinned(self) -> int | None:
         try:
-            return int((self.folder / PIN).read_bytes())
+            return int((self.folder / PIN).read_bytes().partition(b"\n")[0])
         except FileNotFoundError:
             return None
         except ValueError as error:
@@ -110,7 +113,7 @@ class ModelVersions:
     def pin(self, number: int) -> Version:
         """Keep a version current, whatever is trained later."""
         version = self.get(number)
-        write_text(self.folder / PIN, f"{number}\n")
+        write_text(self.folder / PIN, f"{number}\n{self._identity(number)}\n")
         return version
 
     def unpin(self) -> None:
@@ -142,12 +145,14 @@ class ModelVersions:
         predictor: Publishable,
         cohorts: Mapping[str, str],
         metrics: pd.DataFrame,
+        flaw: str = "",
     ) -> Version:
         """Add a version, unless the newest is this very model, with these cohorts and metrics.
 
         Args:
             cohorts: A fingerprint of each cohort's data, which changes when the cohort is edited.
             metrics: `cross_cohort_metrics`, or `validation_metrics` for a dataset of one cohort.
+            flaw: Why the cohorts are confounded, if they are.
         """
         self.folder.mkdir(parents=True, exist_ok=True)
         with FileLock(self.folder / ".lock"):
@@ -157,13 +162,15 @@ class ModelVersions:
             cohorts = dict(sorted(cohorts.items()))
             own = metrics[metrics["model"] == "ensemble"]
             own = own[own["train"] == "others"] if "train" in own else own
-            fingerprint = digest([predictor, own.reset_index(drop=True)])
+            fingerprint = digest([predictor, own.reset_index(drop=True), bool(flaw)])
             is_same = newest and (newest.cohorts, newest.fingerprint) == (cohorts, fingerprint)
             if newest and is_same and _opens(newest):
                 return newest
-            auroc, held_out = _headline(own, predictor.main_inputs, cohorts)
-            promoted, reason = _judge(cohorts, held_out, self._newest_promoted(), newest)
-            number = newest.number + 1 if newest else 1
+            rows = own.to_json(orient="records", indent=1)
+            new = Candidate(cohorts, json.loads(rows))
+            aurocs = [row["value"] for row in new.aurocs(predictor.main_inputs)]
+            promoted, reason = self._decide(new, flaw)
+            number = self._next_number()
             version = Version(
                 number=number,
                 folder=self._folder_of(number),
@@ -171,18 +178,45 @@ class ModelVersions:
                 cohorts=cohorts,
                 fingerprint=fingerprint,
                 inputs=predictor.main_inputs,
-                auroc=auroc,
-                held_out=held_out,
+                auroc=statistics.fmean(aurocs) if aurocs else None,
+                held_out=new.held_out(predictor.main_inputs),
                 libraries=library_versions(),
                 promoted=promoted,
                 reason=reason,
+                confounded=bool(flaw),
             )
             record = {name: value for name, value in asdict(version).items() if name != "folder"}
             with staged(version.folder) as scratch:
                 predictor.save(scratch)
-                own.to_json(scratch / METRICS, orient="records", indent=1)
+                (scratch / METRICS).write_text(rows, encoding="utf-8")
                 (scratch / RECORD).write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
+            write_text(self._counter, f"{number}\n")
             return version
+
+    def _decide(self, new: Candidate, flaw: str) -> tuple[bool, str]:
+        incumbent = self._newest_promoted()
+        if flaw:
+            return False, f"Held back: confounded. {flaw}"
+        if incumbent is None:
+            return True, "Promoted: there is no earlier model to compare it with."
+        rival = f"version {incumbent.number}"
+        if not _opens(incumbent):
+            return True, f"Promoted: {rival} can no longer be read."
+        return judge(new, incumbent.candidate(), rival)
+
+    @property
+    def _counter(self) -> Path:
+        """The highest number so far. It is beside the folder, so that it outlasts a deletion."""
+        return self.folder.with_name(f"last-of-{self.folder.name}.txt")
+
+    def _next_number(self) -> int:
+        notes = [path.read_bytes() for path in (self._counter, self.folder / PIN) if path.is_file()]
+        used = [int(found[0]) for note in notes if (found := re.match(rb"\d+", note))]
+        return max([0, *self._numbers(), *used]) + 1
+
+    def _identity(self, number: int) -> str:
+        record = self._folder_of(number) / RECORD
+        return checksum(record) if record.is_file() else ""
 
     def _numbers(self) -> list[int]:
         names = (_VERSION_FOLDER.fullmatch(path.name) for path in self.folder.glob("v*"))
@@ -204,8 +238,18 @@ class ModelVersions:
             ) from error
 
     def _newest_promoted(self) -> Version | None:
-        newest_first = map(self._read, reversed(self._numbers()))
-        return next((version for version in newest_first if version.promoted), None)
+        """A later version that is confounded withdraws those that had the same data."""
+        flawed: list[Candidate] = []
+        for version in map(self._read, reversed(self._numbers())):
+            if version.confounded:
+                flawed.append(Candidate(version.cohorts, []))
+            elif version.promoted and not any(
+                later.cohorts.keys() == version.cohorts.keys()
+                and not later.changes_since(version.cohorts)
+                for later in flawed
+            ):
+                return version
+        return None
 
 
 def _from_version_1(record: dict[str, Any]) -> dict[str, Any]:
@@ -219,70 +263,7 @@ def _opens(version: Version) -> bool:
 
     try:
         verify_model(version.folder)
-    except UserError:
+        version.candidate()
+    except (OSError, ValueError):
         return False
     return True
-
-
-def _headline(
-    metrics: pd.DataFrame, inputs: str, cohorts: Mapping[str, str]
-) -> tuple[float | None, dict[str, list[float]]]:
-    """The headline AUROC, and each left-out cohort's with the standard error of its interval."""
-    rows = metrics[(metrics["inputs"] == inputs) & (metrics["metric"] == "auroc")]
-    rows = rows.dropna(subset="value")
-    held_out = {}
-    if "test" in rows:
-        rows = rows[rows["test"].isin(list(cohorts))]
-        # An unknown interval counts as the widest one possible.
-        errors = (rows["high"] - rows["low"]).fillna(1.0) / (2 * 1.96)
-        for cohort, value, error in zip(rows["test"], rows["value"], errors, strict=True):
-            held_out[cohort] = [float(value), float(error)]
-    return (float(rows["value"].mean()) if len(rows) else None), held_out
-
-
-def _judge(
-    cohorts: dict[str, str],
-    held_out: dict[str, list[float]],
-    incumbent: Version | None,
-    newest: Version | None,
-) -> tuple[bool, str]:
-    """Whether a new version is promoted over the last one that was, and why."""
-    if incumbent is None or newest is None:
-        return True, "Promoted: there is no earlier model to compare it with."
-    for earlier in (newest, incumbent):
-        changes = [
-            f"{name} was {'edited' if name in cohorts else 'removed'}"
-            for name, fingerprint in earlier.cohorts.items()
-            if name not in cohorts or fingerprint not in ("", cohorts[name])
-        ]
-        if changes:
-            return True, f"Promoted: since version {earlier.number}, {', '.join(changes)}."
-    rival = f"version {incumbent.number}"
-    if not _opens(incumbent):
-        return True, f"Promoted: {rival} can no longer be read."
-    common = sorted(held_out.keys() & incumbent.held_out.keys())
-    if len(common) < 2:
-        return True, f"Promoted: it has fewer than two left-out cohorts in common with {rival}."
-    old, new = ([scores[name] for name in common] for scores in (incumbent.held_out, held_out))
-    before, after = (statistics.fmean(value for value, _ in scores) for scores in (old, new))
-    worse = before - after > max(TOLERATED_DROP, _chance_drop(old, new))
-    verdict = "Held back: clearly worse" if worse else "Promoted: not clearly worse"
-    return not worse, (
-        f"{verdict} than {rival}, with a mean AUROC of {after:.3f} against {before:.3f} "
-        f"on the {len(common)} left-out cohorts that they share."
-    )
-
-
-def _chance_drop(old: list[list[float]], new: list[list[float]]) -> float:
-    """The largest fall in mean AUROC that chance explains, by the sharper of two one-sided tests.
-
-    A paired t-test sees a small fall that many cohorts agree on. With two or three cohorts it has
-    no power, and the cohorts' own intervals see a large fall instead.
-    """
-    from scipy.stats import norm, t
-
-    drops = [before[0] - after[0] for before, after in zip(old, new, strict=True)]
-    count = len(drops)
-    between = t.ppf(_CONFIDENCE, count - 1) * statistics.stdev(drops) / math.sqrt(count)
-    within = norm.ppf(_CONFIDENCE) * math.hypot(*(error for _, error in old + new)) / count
-    return float(min(between, within))

@@ -6,9 +6,12 @@ import platform
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
 
+from microbiome_assets.checks.results import SIGNAL, Verdict
+from microbiome_assets.cohorts.findings import Finding
 from microbiome_assets.cohorts.remote.sources import Files
 from microbiome_assets.digests import digest
 from microbiome_assets.errors import UnavailableError, UserError
@@ -88,7 +91,7 @@ def _compute(source: Source, step: Step, prints: Fingerprints) -> Made:
     before = prints.inputs(source, step)
     now = Fingerprints(project).inputs(read_source(project, source.key), step)
     # Fetching a reply is the step's own doing.
-    if now != before | ({REPLIES: now[REPLIES]} if before.get(REPLIES) == UNFETCHED else {}):
+    if now != before | ({REPLIES: now[REPLIES]} if UNFETCHED in before.get(REPLIES, "") else {}):
         raise InputsChangedError(f"The inputs of {source.key} changed while it was running.")
     offered = {name: (tables | result.parts)[name] for name in step.offers}
     record = Record(
@@ -129,6 +132,8 @@ def _figure(
 
 
 def _findings(tables: Tables) -> list[dict[str, Any]]:
+    if isinstance(tables, Verdict):
+        return [asdict(Finding.of("verdict", tables.word == SIGNAL, tables.reason))]
     rows = tables["findings"].to_dict("records") if "findings" in tables else []
     return [
         row | {"message": f"{row['cohort']}: {row['message']}"} if "cohort" in row else row

@@ -1,12 +1,14 @@
 """The answer in plain words: how well, how sure, and what the microbiome adds.
 
-A score shows a signal, and a difference is clear, only where its whole 95% interval says so.
+Only the verdict allows a claim of a signal. A difference is clear where its interval says so.
 """
 
 from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
+from microbiome_assets.checks.results import CONFOUNDED, SIGNAL, Verdict
+from microbiome_assets.checks.signal import CHANCE
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.cohorts.views import (
     ALL_VIEWS,
@@ -28,9 +30,9 @@ from microbiome_assets.reports.scores import (
     unused_variables,
     where,
 )
+from microbiome_assets.reports.verdicts import verdict_points
 from microbiome_assets.reports.wording import estimate, percent
 
-CHANCE = 0.5
 # One variable carries the exposome when it has this share of the exposome's lead over chance.
 _CARRYING_SHARE = 0.75
 _GRADES = ((0.9, "very well"), (0.8, "well"), (0.7, "moderately well"), (0.0, "only weakly"))
@@ -39,6 +41,7 @@ _TESTED = 10_000
 
 def answer(
     scores: Validation,
+    verdict: Verdict,
     settings: Settings,
     setting: str,
     evidence: str,
@@ -55,10 +58,14 @@ def answer(
     metrics = where(scores.validation_metrics, model=main["model"])
     gains = where(scores.added_value, model=main["model"], metric="auroc")
     named = MICROBIOME, EXPOSOME, ALL_VIEWS, main["inputs"]
+    metrics = metrics.assign(signal=metrics["inputs"].isin(verdict.inputs_with_signal))
     areas = {name: first(metrics, inputs=name, metric="auroc") for name in named}
     area = areas[main["inputs"]]
     if area is None:
-        return Answer("No model could be scored on held-out samples.", False, (), caveats)
+        points = [*verdict_points(verdict), *caveats]
+        return Answer("No signal: no model could be scored on held-out samples.", False, (), points)
+    if verdict.word == CONFOUNDED:
+        return _confounded(verdict, area, setting, caveats)
     own = where(metrics, inputs=main["inputs"])
     rates = first(own, metric="sensitivity"), first(own, metric="specificity")
     gain = first(gains, inputs=BOTH_VIEWS, reference_inputs=EXPOSOME)
@@ -74,20 +81,34 @@ def answer(
         Point("How well.", _how_well(area, *rates, settings)),
         Point("How sure.", f"The 95% interval is {wording.span(area)}. {evidence}"),
         Point("What the microbiome adds.", _what_it_adds(gain, area, areas[EXPOSOME])),
+        *verdict_points(verdict),
         *_with_tests(scores, areas[ALL_VIEWS], gains),
-        *(_in_practice(*rates, settings.disease_prevalence) if has_signal(area) else ()),
+        *(_in_practice(*rates, settings.disease_prevalence) if _has_signal(area) else ()),
         *_kept_out(scores),
         *_carrying_variable(scores, areas[EXPOSOME]),
         *caveats,
     ]
-    verdict = _headline(areas, main["inputs"], setting, gain)
-    if has_signal(area) and any(point.warning for point in points):
-        verdict += " Mind the warnings below."
-    return Answer(verdict, has_signal(area), tiles, points)
+    claim, is_signal = _headline(areas, main["inputs"], setting, gain), verdict.word == SIGNAL
+    if is_signal and any(point.warning for point in points):
+        claim += " Mind the warnings below."
+    return Answer(claim, is_signal, tiles, points)
 
 
-def has_signal(auroc: pd.Series | None) -> bool:
-    return auroc is not None and bool(auroc["low"] > CHANCE)
+def _confounded(
+    verdict: Verdict, area: pd.Series, setting: str, caveats: Sequence[Point]
+) -> Answer:
+    text = (
+        f"The AUROC of {estimate(area)}, and every difference between cases and controls below, "
+        "may come from that flaw alone. These samples are not pooled with sound cohorts, and their "
+        "model is not used for predictions."
+    )
+    points = [*verdict_points(verdict), Point("What follows.", text), *caveats]
+    claim = f"Confounded: the scores {setting} cannot be put down to the disease."
+    return Answer(claim, False, (), points)
+
+
+def _has_signal(auroc: pd.Series | None) -> bool:
+    return auroc is not None and bool(auroc["signal"])
 
 
 def _tile(label: str, row: pd.Series, signed: bool = False) -> Tile:
@@ -99,27 +120,22 @@ def _headline(
 ) -> str:
     area = areas[main]
     assert area is not None
-    if not has_signal(area):
-        if has_signal(areas[MICROBIOME]):
-            return (
-                f"The evidence is mixed {setting}: the microbiome alone does better than chance, "
-                "but not clearly so together with the clinical variables."
-            )
-        if has_signal(areas[EXPOSOME]):
+    if not _has_signal(areas[MICROBIOME]):
+        if _has_signal(areas[EXPOSOME]) or _has_signal(area):
             return f"No signal in the microbiome {setting}: only clinical variables beat chance."
-        if has_signal(areas[ALL_VIEWS]):
+        if _has_signal(areas[ALL_VIEWS]):
             return (
                 f"No signal in the microbiome {setting}: only the model with markers beats chance."
             )
         return f"No signal: the model does not do clearly better than chance {setting}."
+    if not _has_signal(area):
+        return (
+            f"The evidence is mixed {setting}: the microbiome alone does better than chance, "
+            "but not clearly so together with the clinical variables."
+        )
     grade = next(words for least, words in _GRADES if round(area["value"], 2) >= least)
     if main == MICROBIOME:
         return f"The microbiome tells cases from controls {grade} {setting}."
-    if not has_signal(areas[MICROBIOME]):
-        return (
-            f"The model tells cases from controls {grade} {setting}, but the microbiome alone "
-            "shows no clear signal."
-        )
     if gain is not None and not gain["low"] > 0:
         return (
             f"The model tells cases from controls {grade} {setting}, but the microbiome adds no "
@@ -135,7 +151,7 @@ def _how_well(
         f"Given one case and one control, the model ranks the case higher {percent(area['value'])} "
         "of the time (the AUROC), where guessing gets 50%."
     )
-    if not has_signal(area):
+    if not _has_signal(area):
         text += " Chance could explain that, so the model should not be used."
         if area["high"] >= 0.7:
             text += " A real signal is not ruled out: it would take more samples to tell."
@@ -166,7 +182,7 @@ def _what_it_adds(gain: pd.Series | None, area: pd.Series, clinical: pd.Series |
 
 def _reading(gain: pd.Series, area: pd.Series) -> str:
     if gain["low"] > 0:
-        return "a clear gain" if has_signal(area) else "but not to a score that beats chance"
+        return "a clear gain" if _has_signal(area) else "but not to a score that beats chance"
     if gain["high"] < 0:
         return "a clear loss"
     return "so no gain is shown: the interval includes zero"
@@ -214,7 +230,7 @@ def _in_practice(
 
 def _carrying_variable(scores: Validation, clinical: pd.Series | None) -> Iterator[Point]:
     exposures = _single(scores, "variables")
-    if clinical is None or not has_signal(clinical) or len(exposures) < 2:
+    if clinical is None or not _has_signal(clinical) or len(exposures) < 2:
         return
     best = exposures.iloc[0]
     if best["auroc"] - CHANCE >= _CARRYING_SHARE * (clinical["value"] - CHANCE):

@@ -5,9 +5,10 @@ from typing import Any
 
 import pandas as pd
 
+from microbiome_assets.checks.results import CONFOUNDED, SIGNAL, Verdict
 from microbiome_assets.cohorts.results import CheckedCohort
 from microbiome_assets.cohorts.settings import Settings
-from microbiome_assets.cohorts.views import MICROBIOME, VARIABLE_KINDS
+from microbiome_assets.cohorts.views import VARIABLE_KINDS
 from microbiome_assets.evaluation.results import (
     Biomarkers,
     Confounding,
@@ -18,8 +19,9 @@ from microbiome_assets.evaluation.results import (
     SelectedCovariates,
     Validation,
 )
+from microbiome_assets.evaluation.verdicts import cohort_verdict
 from microbiome_assets.reports import listings, wording
-from microbiome_assets.reports.answers import answer, has_signal
+from microbiome_assets.reports.answers import answer
 from microbiome_assets.reports.charts import (
     biomarkers,
     community,
@@ -30,8 +32,9 @@ from microbiome_assets.reports.charts import (
 )
 from microbiome_assets.reports.methods import cohort_methods, cross_validation_evidence
 from microbiome_assets.reports.page import Block, Listing, Point, Section, render
-from microbiome_assets.reports.scores import class_sizes, first, fold_count, headline
+from microbiome_assets.reports.scores import class_sizes, fold_count
 from microbiome_assets.reports.sections import charts_of, methods_section, performance_blocks
+from microbiome_assets.reports.verdicts import adjustment_blocks
 from microbiome_assets.stats.results import (
     Cooccurrence,
     DifferentialAbundance,
@@ -60,11 +63,13 @@ def cohort_report(
     """
     about, scores = about or {}, Validation.of(tables)
     caveats = listings.warning_points(CheckedCohort.findings.or_empty(tables))
-    opening = answer(scores, settings, "in this cohort", cross_validation_evidence(scores), caveats)
+    verdict = Verdict.of(tables) or cohort_verdict(scores)
+    evidence = cross_validation_evidence(scores)
+    opening = answer(scores, verdict, settings, "in this cohort", evidence, caveats)
     sections = [
-        Section("Checks", _checks(tables, scores)),
+        Section("Checks", [*_checks(tables, scores), *adjustment_blocks(verdict)]),
         Section("Performance", [*performance_blocks(scores, settings), *_variables(scores)]),
-        Section("Biomarkers", _biomarkers(tables, scores)),
+        Section("Biomarkers", _biomarkers(tables, verdict)),
         Section("Differential abundance", _differences(tables)),
         Section("Diversity", _diversity(tables)),
         Section("Mediation", _mediation(tables)),
@@ -125,15 +130,16 @@ def _variables(scores: Validation) -> list[Block]:
     return [performance.single_variables_chart(scores)] if len(scores.single_variables) else []
 
 
-def _biomarkers(tables: AnyTables, scores: Validation) -> list[Block]:
+def _biomarkers(tables: AnyTables, verdict: Verdict) -> list[Block]:
     charts = charts_of(
         tables, Biomarkers.biomarkers, biomarkers.biomarkers_chart, biomarkers.heat_map_chart
     )
     if not charts:
         return []
-    metrics = scores.validation_metrics
-    model = headline(metrics)["model"]
-    if not has_signal(first(metrics, model=model, inputs=MICROBIOME, metric="auroc")):
+    if verdict.word == CONFOUNDED:
+        text = "These taxa may mark the flaw, and should not be reported as biomarkers."
+        return [Point("Confounded.", text, warning=True), *charts]
+    if verdict.word != SIGNAL:
         text = (
             "The microbiome does not predict the diagnosis clearly better than chance here. Some "
             "taxa always rank first, even in noise, so these should not be reported as biomarkers."

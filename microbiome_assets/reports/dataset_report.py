@@ -5,18 +5,22 @@ from typing import Any
 
 import pandas as pd
 
+from microbiome_assets.checks.results import PooledCohorts, Verdict
+from microbiome_assets.checks.signal import CHANCE
 from microbiome_assets.cohorts.cohort import OTHERS
 from microbiome_assets.cohorts.results import CheckedCohort, CohortLinks, CohortOverlap
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.evaluation.results import CrossCohort, Validation
+from microbiome_assets.evaluation.verdicts import cohort_verdict
 from microbiome_assets.models.results import VersionList
 from microbiome_assets.reports import listings, wording
-from microbiome_assets.reports.answers import CHANCE, answer
+from microbiome_assets.reports.answers import answer
 from microbiome_assets.reports.charts import across_cohorts
 from microbiome_assets.reports.methods import cross_validation_evidence, dataset_methods
 from microbiome_assets.reports.page import Answer, Block, Listing, Point, Section, render
 from microbiome_assets.reports.scores import class_sizes, first, headline, where
 from microbiome_assets.reports.sections import charts_of, methods_section, performance_blocks
+from microbiome_assets.reports.verdicts import adjustment_blocks
 from microbiome_assets.stats.results import MetaAnalysis
 from microbiome_assets.tables import AnyTables, Table
 
@@ -47,31 +51,43 @@ def dataset_report(
     tables = {CheckedCohort.lineages.name: pd.concat(lineages), **tables}
     findings = _findings(tables, cohorts)
     caveats = [*_version_points(tables), *_warning_points(findings)]
-    if len(cohorts) == 1:
-        (scores,) = map(Validation.of, cohorts.values())
+    pooled = PooledCohorts.of(tables).names if PooledCohorts.of(tables) else list(cohorts)
+    is_alone = len(pooled) == 1
+    scores = Validation.of(cohorts[pooled[0]]) if is_alone else _held_out(CrossCohort.of(tables))
+    verdict = Verdict.of(tables) or cohort_verdict(scores)
+    if is_alone:
         alone = Point(
             "Not tested on another cohort.",
             "Scores usually fall at another hospital. Add a second cohort to measure by how much.",
             warning=True,
         )
         evidence = cross_validation_evidence(scores)
-        opening = answer(scores, settings, "in its one cohort", evidence, [alone, *caveats])
+        opening = answer(
+            scores,
+            verdict,
+            settings,
+            "in its one pooled cohort" if cohorts.keys() - pooled else "in its one cohort",
+            evidence,
+            [alone, *caveats],
+        )
         transfer: list[Block] = []
     else:
-        scores = _held_out(CrossCohort.of(tables))
-        opening = _held_out_answer(tables, scores, settings, caveats)
+        opening = _held_out_answer(tables, scores, verdict, settings, caveats)
         transfer = [across_cohorts.held_out_chart(tables), across_cohorts.matrix_chart(tables)]
     performance = performance_blocks(scores, settings)
     if transfer and performance:
         performance.insert(0, "Here a fold is one cohort, scored by a model trained on the others.")
     sections = [
         Section("Cohorts", [_cohorts_listing(tables, cohorts)]),
-        Section("Checks", [*listings.check_listings(findings), *_left_out(tables)]),
+        Section(
+            "Checks",
+            [*listings.check_listings(findings), *_left_out(tables), *adjustment_blocks(verdict)],
+        ),
         Section("Across cohorts", transfer),
         Section("Performance", performance),
         Section("Taxa", _taxa(tables)),
         Section("Model versions", _versions(tables)),
-        methods_section(dataset_methods(tables, scores, len(cohorts), settings), about),
+        methods_section(dataset_methods(tables, scores, len(pooled), settings), about),
     ]
     cases, controls = map(sum, zip(*map(_sizes, cohorts.values()), strict=True))
     counts = {"cohort": len(cohorts), "case": cases, "control": controls}
@@ -102,7 +118,11 @@ def _pooled_aurocs(tables: AnyTables) -> pd.DataFrame:
 
 
 def _held_out_answer(
-    tables: AnyTables, scores: Validation, settings: Settings, caveats: list[Point]
+    tables: AnyTables,
+    scores: Validation,
+    verdict: Verdict,
+    settings: Settings,
+    caveats: list[Point],
 ) -> Answer:
     each, evidence = _pooled_aurocs(tables), ""
     if len(each):
@@ -114,7 +134,7 @@ def _held_out_answer(
             f"and the model is clearly better than chance in {(each['low'] > CHANCE).sum()} of "
             f"the {len(each)}."
         )
-    return answer(scores, settings, "in cohorts not used for training", evidence, caveats)
+    return answer(scores, verdict, settings, "in cohorts not used for training", evidence, caveats)
 
 
 def _findings(tables: AnyTables, cohorts: Mapping[str, AnyTables]) -> pd.DataFrame:

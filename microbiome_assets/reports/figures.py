@@ -12,6 +12,7 @@ from microbiome_assets.reports.charts import (
     inputs,
     modules,
     performance,
+    verdicts,
 )
 from microbiome_assets.tables import AnyTables
 
@@ -31,6 +32,9 @@ ASSET_CHARTS: dict[str, Callable[[AnyTables], Chart]] = {
     "cooccurrence_network": modules.module_chart,
     "trained_models": inputs.thresholds_chart,
     "validation_metrics": performance.roc_chart,
+    "verdict": verdicts.verdict_chart,
+    "dataset_verdict": verdicts.verdict_chart,
+    "pooled_cohorts": verdicts.pooled_chart,
     "biomarkers": biomarkers.biomarkers_chart,
     "confounding": community.confounding_chart,
     "method_comparison": comparisons.methods_chart,

@@ -12,6 +12,8 @@ _CHECKS = {
     "ids_in_common": "Ids in both files",
     "label_giveaways": "Variables that give the diagnosis away",
     "depth_confounding": "Sequencing depth",
+    "host_confounding": "Host share",
+    "label_copies": "Columns that equal the diagnosis",
     "batch_confounding": "Batch",
     "age_confounding": "Age",
 }

@@ -4,6 +4,7 @@ import pandas as pd
 
 from microbiome_assets.cohorts.views import VARIABLE_KINDS, headline_inputs, views_of
 from microbiome_assets.evaluation.results import Validation
+from microbiome_assets.evaluation.verdicts import headline_model
 from microbiome_assets.models.registry import DEFAULT_MODELS, MODELS
 
 HEADLINE_MODEL = DEFAULT_MODELS[0]
@@ -34,8 +35,7 @@ def inputs_of(table: pd.DataFrame) -> list[str]:
 
 def headline(table: pd.DataFrame) -> dict[str, str]:
     """The model and inputs that a report is about. They are fixed, never the best scoring."""
-    models = list(table["model"].unique())
-    model = HEADLINE_MODEL if HEADLINE_MODEL in models or not models else models[0]
+    model = headline_model(table["model"].unique())
     return {"model": model, "inputs": headline_inputs(inputs_of(where(table, model=model)))}
 
 

@@ -5,11 +5,12 @@ import pandas as pd
 from scipy import stats
 
 from microbiome_assets.cohorts.cohort import Cohort
-from microbiome_assets.cohorts.findings import Finding
+from microbiome_assets.cohorts.findings import Finding, listing
 from microbiome_assets.stats.differential import wilcoxon
 from microbiome_assets.stats.giveaways import giveaways_of
 from microbiome_assets.stats.subjects import one_per_subject
 
+MEASURES = {"depth": "sequencing depth", "host": "host share", "age": "age"}
 # An imbalance must be both unlikely by chance and large, or every big cohort would fail.
 _LEVEL = 0.01
 _NOTABLE_AUROC = 0.6
@@ -18,9 +19,10 @@ _RANDOM_TABLES = 1999
 
 
 def study_findings(cohort: Cohort, covariables: pd.DataFrame) -> list[Finding]:
-    """Look for give-aways, and for a `depth`, `batch` or `age` that goes with the label.
+    """Look for give-aways, and for a column of `covariables` that goes with the label.
 
-    A check whose column is not in `covariables` passes, and says that it could not be made.
+    Its columns are any of `MEASURES`, and every other one is a batch. A check that has no column
+    passes, and says that it could not be made.
 
     >>> from microbiome_assets.cohorts.samples import Samples
     >>> cohort = Cohort("small", Samples.of(np.ones((20, 2))), pd.Series([0] * 10 + [1] * 10))
@@ -29,13 +31,26 @@ def study_findings(cohort: Cohort, covariables: pd.DataFrame) -> list[Finding]:
     ['age_confounding']
     """
     label = one_per_subject(cohort).label
-    known = covariables.reindex(index=label.index, columns=["depth", "batch", "age"])
-    return [
-        _giveaways(cohort),
-        _numeric_imbalance("depth_confounding", "sequencing depth", known["depth"], label),
-        _categorical_imbalance("batch_confounding", "batch", known["batch"], label),
-        _numeric_imbalance("age_confounding", "age", known["age"], label),
-    ]
+    known = covariables.reindex(label.index, columns=[*dict.fromkeys([*MEASURES, *covariables])])
+    depth, host, age = (
+        _numeric_imbalance(f"{role}_confounding", noun, known.pop(role), label)
+        for role, noun in MEASURES.items()
+    )
+    return [_giveaways(cohort), depth, host, _batches(known, label), age]
+
+
+def _batches(columns: pd.DataFrame, label: pd.Series) -> Finding:
+    check = "batch_confounding"
+    each = {name: _categorical_imbalance(check, "batch", columns[name], label) for name in columns}
+    if not each:
+        return Finding.of(check, True, "Not checked: no column is like a batch.")
+    failed = {name: found for name, found in each.items() if not found.passed}
+    if not failed and len(each) > 1:
+        return Finding.of(
+            check, True, f"Cases and controls are spread alike over {listing(each, 20)}."
+        )
+    message = " ".join(f"In {name!r}: {found.message}" for name, found in (failed or each).items())
+    return Finding.of(check, not failed, message)
 
 
 def _giveaways(cohort: Cohort) -> Finding:

@@ -32,6 +32,7 @@ class Target:
         steps: The assets that can be made now. A failed target keeps them, for a retry by hand.
         fingerprint: Of that work, so that an attempt at it is recognised.
         notes: The checks that did not pass.
+        verdict: Its word and its reason, while they are current.
         changed: When its files were last touched.
     """
 
@@ -42,6 +43,7 @@ class Target:
     fingerprint: str = ""
     notes: tuple[str, ...] = ()
     changed: float = 0.0
+    verdict: tuple[str, str] | None = None
 
 
 def plan(
@@ -113,11 +115,13 @@ def _assess(prints: Fingerprints, source: Source, deep: bool) -> Target:
             for record in records
             if record
             for finding in record.findings
-            if not finding["passed"]
+            if not finding["passed"] and finding["check"] != "verdict"
         )
     )
+    judged = [record.numbers for record in records if record and "verdict" in record.tables]
+    verdict = (str(judged[0]["verdict"]), str(judged[0]["reason"])) if judged else None
     if not stale:
-        return Target(source.key, "current", notes=notes)
+        return Target(source.key, "current", notes=notes, verdict=verdict)
     cohort = source if isinstance(source, CohortSource) else None
     missing = unfetched(cohort.manifest, prints.project.cache) if cohort else []
     state, reason = _diagnose(prints, source, stale, bool(missing))
@@ -132,6 +136,7 @@ def _assess(prints: Fingerprints, source: Source, deep: bool) -> Target:
         steps=tuple(step.name for step in steps if step.name in names),
         fingerprint=digest([missing, [_causes(prints, source, step) for step in wanted]]),
         notes=notes,
+        verdict=verdict,
         changed=cohort.changed if cohort else 0.0,
     )
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from microbiome_assets.cohorts.manifest import MANIFEST_NAME, Manifest, read_manifest, read_settings
-from microbiome_assets.cohorts.remote.sources import needed_replies
+from microbiome_assets.cohorts.remote.sources import is_kept, needed_replies
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.digests import checksum, digest
 from microbiome_assets.errors import UserError
@@ -88,7 +88,7 @@ def cohort_source(project: Project, key: str) -> CohortSource:
         files = {name: _file_digest(path) for name, path in paths.items()}
         changed = max(path.stat().st_ctime for path in [folder / MANIFEST_NAME, *paths.values()])
         replies = {
-            path.name: _file_digest(path) if path.exists() else UNFETCHED
+            path.name: _file_digest(path) if is_kept(path) else UNFETCHED
             for path in needed_replies(manifest, project.cache, optional=True)
         }
     except OSError as error:

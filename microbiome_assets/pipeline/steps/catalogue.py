@@ -1,5 +1,6 @@
 """Every asset, upstream ones first, and the edges between them."""
 
+from functools import cache
 from typing import NamedTuple
 
 from microbiome_assets.pipeline.project import cohort_of
@@ -11,15 +12,16 @@ from microbiome_assets.pipeline.steps import (
     prepared,
     reports,
     statistics,
+    verdicts,
 )
 from microbiome_assets.pipeline.steps.declaration import Step
 
-STEPS: dict[str, Step] = {
-    step.name: step
-    for stage in (inputs, prepared, statistics, models, deep, datasets, reports)
+_DECLARED = [
+    step
+    for stage in (inputs, prepared, statistics, models, verdicts, deep, datasets, reports)
     for step in vars(stage).values()
     if isinstance(step, Step)
-}
+]
 # In place of a part's name: all of a result's tables.
 TABLES = "tables"
 
@@ -31,9 +33,9 @@ class Edge(NamedTuple):
     part: str
 
 
-_EDGES = {name: Edge(step, TABLES) for name, step in STEPS.items()} | {
+_EDGES = {step.name: Edge(step, TABLES) for step in _DECLARED} | {
     name: Edge(step, part)
-    for step in STEPS.values()
+    for step in _DECLARED
     for part in step.offers
     for name in (part, f"{part}s")
 }
@@ -42,6 +44,15 @@ _EDGES = {name: Edge(step, TABLES) for name, step in STEPS.items()} | {
 def edges_of(step: Step) -> dict[str, Edge]:
     """By parameter."""
     return {name: _EDGES[name] for name in step.parameters if name in _EDGES}
+
+
+@cache
+def _after_its_upstream(step: Step) -> list[Step]:
+    earlier = [s for edge in edges_of(step).values() for s in _after_its_upstream(edge.step)]
+    return [*dict.fromkeys(earlier), step]
+
+
+STEPS = {step.name: step for last in _DECLARED for step in _after_its_upstream(last)}
 
 
 def steps_of(key: str) -> list[Step]:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from microbiome_assets.checks.results import CONFOUNDED, PooledCohorts, Verdict
 from microbiome_assets.cohorts.manifest import RECIPE_KEYS, Manifest
 from microbiome_assets.cohorts.results import CohortLinks, CohortOverlap
 from microbiome_assets.cohorts.settings import MODEL_SETTINGS, Settings
@@ -36,16 +37,27 @@ def cohort_overlap(cohorts: Cohorts, cohort_links: CohortLinks) -> CohortOverlap
 
 
 @step("dataset", "dataset")
-def meta_analysis(cohorts: Cohorts, cohort_links: CohortLinks) -> MetaAnalysis:
+def pooled_cohorts(verdict: Mapping[str, Verdict]) -> PooledCohorts:
+    """The cohorts that are analysed together. A confounded one is not."""
+    from microbiome_assets.checks.pooling import choose_cohorts
+
+    return choose_cohorts(verdict)
+
+
+@step("dataset", "dataset")
+def meta_analysis(
+    cohorts: Cohorts, pooled_cohorts: PooledCohorts, cohort_links: CohortLinks
+) -> MetaAnalysis:
     """Each taxon's random-effects estimate over the cohorts, with heterogeneity."""
     from microbiome_assets.stats.meta_analysis import meta_analysis
 
-    return meta_analysis(list(cohorts.values()), cohort_links)
+    return meta_analysis([cohorts[name] for name in pooled_cohorts.names], cohort_links)
 
 
 @step("dataset", "dataset", settings=MODEL_SETTINGS)
 def cross_cohort_metrics(
     cohorts: Cohorts,
+    pooled_cohorts: PooledCohorts,
     frozen_models: ByCohort,
     cohort_links: CohortLinks,
     settings: Settings,
@@ -55,7 +67,7 @@ def cross_cohort_metrics(
     from microbiome_assets.evaluation.cross_cohort import Earlier, cross_cohort
 
     kept = Earlier(earlier, frozen_models.contents)
-    members = list(cohorts.values())
+    members = [cohorts[name] for name in pooled_cohorts.names]
     return cross_cohort(members, frozen_models.__getitem__, settings, cohort_links, kept)
 
 
@@ -68,6 +80,7 @@ def cross_cohort_metrics(
 )
 def pooled_model(
     cohorts: Cohorts,
+    pooled_cohorts: PooledCohorts,
     frozen_models: ByCohort,
     abundance_sources: Mapping[str, Any],
     cohort_links: CohortLinks,
@@ -81,7 +94,7 @@ def pooled_model(
     from microbiome_assets.evaluation.cross_cohort import train_pooled
     from microbiome_assets.models.predictor import Predictor
 
-    members = list(cohorts.values())
+    members = [cohorts[name] for name in pooled_cohorts.names]
     if members[1:]:
         models = train_pooled(members, settings, cohort_links)
     else:
@@ -91,8 +104,8 @@ def pooled_model(
     predictor = Predictor.build(
         {inputs: model for (_, inputs), model in models.items()},
         pool(members),
-        [recipe for manifest in manifests.values() for recipe in manifest.recipes()],
-        pd.concat(abundance_sources.values(), ignore_index=True),
+        [recipe for cohort in members for recipe in manifests[cohort.name].recipes()],
+        pd.concat([abundance_sources[cohort.name] for cohort in members], ignore_index=True),
         settings,
     )
     return Result(TrainedModels.listing(models), {"predictor": predictor})
@@ -103,13 +116,17 @@ def dataset_model(
     predictor: Publishable,
     cohorts: Cohorts,
     validation_metrics: Mapping[str, Validation],
+    pooled_cohorts: PooledCohorts,
     cross_cohort_metrics: CrossCohort,
+    dataset_verdict: Verdict,
     versions: ModelVersions,
 ) -> Result[VersionList]:
-    """The pooled model as a new version, which becomes current unless it is clearly worse."""
-    metrics = cross_cohort_metrics.cross_cohort_metrics
-    if len(cohorts) == 1:
-        metrics = next(iter(validation_metrics.values())).validation_metrics
-    prints = {name: digest([cohort.samples, cohort.label]) for name, cohort in cohorts.items()}
-    version = versions.publish(predictor, prints, metrics)
+    """The pooled model as a new version, which is current unless confounded or clearly worse."""
+    names, metrics = pooled_cohorts.names, cross_cohort_metrics.cross_cohort_metrics
+    if len(names) == 1:
+        metrics = validation_metrics[names[0]].validation_metrics
+    members = (cohorts[name] for name in names)
+    prints = {cohort.name: digest([cohort.samples, cohort.label]) for cohort in members}
+    flaw = dataset_verdict.reason if dataset_verdict.word == CONFOUNDED else ""
+    version = versions.publish(predictor, prints, metrics, flaw)
     return Result(versions.table(), published=[version.folder])

@@ -28,8 +28,8 @@ if TYPE_CHECKING:
     offers=["cohort", "records", "abundance_source", "listed_subcohorts"],
     checks=[
         *("ids_in_common", "both_classes", "enough_samples", "samples_joined", "empty_samples"),
-        *("duplicate_profiles", "label_giveaways"),
-        *("depth_confounding", "batch_confounding", "age_confounding"),
+        *("duplicate_profiles", "label_giveaways", "label_copies"),
+        *("depth_confounding", "host_confounding", "batch_confounding", "age_confounding"),
     ],
 )
 def checked_cohort(

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from microbiome_assets.checks.results import PooledCohorts, Verdict
 from microbiome_assets.cohorts import results as cohorts
 from microbiome_assets.cohorts.manifest import Manifest
 from microbiome_assets.cohorts.settings import MODEL_SETTINGS, Settings
@@ -30,6 +31,7 @@ def cohort_report(
     exposure_network: stats.ExposureNetwork,
     cooccurrence_network: stats.Cooccurrence,
     validation_metrics: evaluation.Validation,
+    verdict: Verdict,
     biomarkers: evaluation.Biomarkers,
     method_comparison: evaluation.MethodComparison | None,
     leakage_audit: evaluation.LeakageAudit | None,
@@ -58,6 +60,8 @@ def dataset_report(
     settings: Settings,
     checked_cohort: Mapping[str, cohorts.CheckedCohort],
     validation_metrics: Mapping[str, evaluation.Validation],
+    pooled_cohorts: PooledCohorts,
+    dataset_verdict: Verdict,
     cohort_links: cohorts.CohortLinks,
     cohort_overlap: cohorts.CohortOverlap,
     meta_analysis: stats.MetaAnalysis,

@@ -1,0 +1,94 @@
+"""What is left of a model's held-out scores when like is compared with like."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import orth
+from scipy.special import fdtrc, ndtri, stdtr, stdtrit
+from scipy.stats import rankdata
+
+from microbiome_assets.checks.columns import Column, residuals
+from microbiome_assets.stats.auroc import auroc
+
+# Scored samples also train each other's models, which adds to the variance of any comparison.
+_VARIANCE_FACTOR = 2.0
+
+
+@dataclass(frozen=True, eq=False)
+class ScoredCohort:
+    """One sample a person, with the label, the held-out score and the columns by name."""
+
+    label: np.ndarray
+    score: np.ndarray
+    columns: dict[str, Column]
+
+
+class Adjusted(NamedTuple):
+    """The effect of adjusting for some columns.
+
+    Attributes:
+        change: Of the AUROC, with the ends of its 95% interval in `low` and `high`.
+        p: One-sided, of the hypothesis that cases score no higher than like controls.
+        profile_p: Of the hypothesis that the columns do not move the score within a class.
+    """
+
+    change: float
+    low: float
+    high: float
+    p: float
+    profile_p: float
+
+
+def adjust(cohorts: Sequence[ScoredCohort], names: Sequence[str]) -> Adjusted:
+    """Regress the scores' normal scores on the label and the named columns, cohort by cohort."""
+    scores = [ndtri(rankdata(c.score) / (len(c.score) + 1)) for c in cohorts]
+    bases = [_basis(cohort, names) for cohort in cohorts]
+    plain = _fit(cohorts, scores, [_basis(cohort, []) for cohort in cohorts])
+    fit = _fit(cohorts, scores, bases)
+    used, noise = max(plain.spare - fit.spare, 1), fit.unexplained / fit.spare
+    error = np.sqrt(_VARIANCE_FACTOR * noise / fit.information)
+
+    def change_at(effect: float) -> float:
+        changes = []
+        for cohort, score, basis in zip(cohorts, scores, bases, strict=True):
+            rest = residuals(basis, score - fit.effect * cohort.label)
+            within = auroc(cohort.label, rest + effect * cohort.label)
+            changes.append(within - auroc(cohort.label, score))
+        return float(np.nanmean(changes))
+
+    half = stdtrit(fit.spare, 0.975) * error
+    gained = max(plain.unexplained - fit.unexplained, 0)
+    return Adjusted(
+        change_at(fit.effect),
+        change_at(fit.effect - half),
+        change_at(fit.effect + half),
+        float(stdtr(fit.spare, -fit.effect / error)),
+        float(fdtrc(used, fit.spare, gained / used / noise)),
+    )
+
+
+class _Fit(NamedTuple):
+    effect: float
+    information: float
+    unexplained: float
+    spare: int
+
+
+def _basis(cohort: ScoredCohort, names: Sequence[str]) -> np.ndarray:
+    bases = [cohort.columns[name].basis for name in names if name in cohort.columns]
+    return orth(np.column_stack([np.ones(len(cohort.label)), *bases]), 1e-8)
+
+
+def _fit(
+    cohorts: Sequence[ScoredCohort], scores: list[np.ndarray], bases: list[np.ndarray]
+) -> _Fit:
+    label = np.concatenate([residuals(b, c.label) for b, c in zip(bases, cohorts, strict=True)])
+    score = np.concatenate([residuals(b, s) for b, s in zip(bases, scores, strict=True)])
+    information = max(float(label @ label), 1e-9)
+    effect = float(label @ score) / information
+    spare = max(len(label) - sum(basis.shape[1] for basis in bases) - 1, 1)
+    return _Fit(
+        effect, information, max(float(np.square(score - effect * label).sum()), 1e-9), spare
+    )

@@ -1,0 +1,42 @@
+"""Sequencing depth, as far as a table of abundances shows it."""
+
+import numpy as np
+import pandas as pd
+
+from microbiome_assets.cohorts.samples import Samples
+
+_SMALLEST = 20
+# With fewer zeros than this, no limit of detection is at work.
+_LEAST_ZEROS = 0.05
+
+
+def inferred_depth(samples: Samples) -> pd.Series | None:
+    """The total of the counts. For shares, the reads that would give each sample's finest step.
+
+    >>> shares = pd.DataFrame([[4, 6, 7, 83], [0.5, 0.7, 0.8, 98]])
+    >>> inferred_depth(Samples.of(shares)).round().tolist()
+    [100.0, 1000.0]
+    """
+    if not samples.abundance.shape[1]:
+        return None
+    totals = samples.abundance.sum(axis=1)
+    # Counts that were scaled to one total have lost their depth, as shares have.
+    if samples.is_counts and totals.max() > 1.01 * totals.min():
+        return totals
+    shares = samples.relative.to_numpy()
+    smallest = [np.unique(row[row > 0])[:_SMALLEST] for row in shares]
+    steps = np.array([_step(values) for values in smallest])
+    limits = np.array([values[0] if len(values) else np.nan for values in smallest])
+    # One step for all samples is only the file's rounding.
+    if np.isfinite(steps).mean() > 0.8 and np.nanmax(steps) > 1.5 * np.nanmin(steps):
+        return pd.Series(1 / np.where(np.isnan(steps), limits, steps), samples.ids)
+    return pd.Series(1 / limits, samples.ids) if (shares == 0).mean() >= _LEAST_ZEROS else None
+
+
+def _step(values: np.ndarray) -> float:
+    """The share of one read, if the values are whole multiples of their smallest gap."""
+    if len(values) < 3:
+        return np.nan
+    step = np.diff(values, prepend=0).min()
+    reads = values / step
+    return step if reads[0] < 100 and np.abs(reads - np.rint(reads)).max() < 0.1 else np.nan

@@ -1,0 +1,50 @@
+"""The tables of a verdict. docs/verdict.md explains their columns."""
+
+from typing import Any
+
+from microbiome_assets.tables import Table, Tables
+
+SIGNAL, NO_SIGNAL, CONFOUNDED = "signal", "no_signal", "confounded"
+
+
+class Verdict(Tables):
+    # The remark, on single cohorts of a dataset, also ends the reason.
+    verdict = Table(verdict=str, reason=str, remark=str)
+    signal_tests = Table(inputs=str, auroc=float, p=float, level=float, signal=bool)
+    adjusted_scores = Table(
+        column=str,
+        role=str,
+        label_p=float,
+        profile_p=float,
+        value=float,
+        low=float,
+        high=float,
+        p=float,
+        outcome=str,
+    )
+
+    @property
+    def word(self) -> str:
+        return str(self.verdict["verdict"].iloc[0])
+
+    @property
+    def reason(self) -> str:
+        return str(self.verdict["reason"].iloc[0])
+
+    @property
+    def inputs_with_signal(self) -> list[str]:
+        return list(self.signal_tests["inputs"][self.signal_tests["signal"]])
+
+    def summary(self) -> dict[str, Any]:
+        return {"verdict": self.word, "reason": self.reason}
+
+
+class PooledCohorts(Tables):
+    pooled_cohorts = Table(cohort=str, pooled=bool, reason=str)
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.pooled_cohorts["cohort"][self.pooled_cohorts["pooled"]])
+
+    def summary(self) -> dict[str, Any]:
+        return {"pooled": len(self.names), "left out": len(self.pooled_cohorts) - len(self.names)}

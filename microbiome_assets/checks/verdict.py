@@ -1,0 +1,138 @@
+"""One verdict on whether the microbiome tells cases from controls: all that may be claimed."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from microbiome_assets.checks.adjustment import ScoredCohort, adjust
+from microbiome_assets.checks.columns import INFERRED_DEPTH, Column
+from microbiome_assets.checks.design import why_inseparable
+from microbiome_assets.checks.results import CONFOUNDED, NO_SIGNAL, SIGNAL, Verdict
+from microbiome_assets.checks.signal import CHANCE, signal_tests
+
+HARMLESS, EXPLAINS_PART = "is harmless", "explains part"
+UNCLEAR, EXPLAINS = "leaves doubt", "explains it"
+# Lenient, since a column that is not scored within can never be caught.
+_GOES_WITH_LABEL = 0.2
+_LENIENT_LEVEL, _LEVEL, _STRICT_LEVEL = 0.25, 0.05, 0.01
+_ALWAYS_TESTED = ("depth", "host")
+_NOTABLE_FALL = 0.02
+
+
+def judge(aurocs: pd.DataFrame, cohorts: Sequence[ScoredCohort] = (), remark: str = "") -> Verdict:
+    """The verdict on one model.
+
+    Args:
+        aurocs: Its AUROC on each of its inputs, with the interval.
+        cohorts: Its held-out scores from the microbiome alone, in one cohort or in several.
+        remark: Ends the reason.
+    """
+    tests = signal_tests(aurocs)
+    columns = [column for cohort in cohorts for column in cohort.columns.values()]
+    inseparable = [column for column in columns if column.standing == "inseparable"]
+    adjusted = Verdict.adjusted_scores.conformed([])
+    if tests.empty:
+        word, reason = NO_SIGNAL, "No model could be scored on held-out samples."
+    elif inseparable:
+        word, reason = CONFOUNDED, why_inseparable(list({c.name: c for c in inseparable}.values()))
+    else:
+        main = aurocs[aurocs["inputs"] == tests["inputs"].iloc[0]].iloc[0]
+        score = f"AUROC {main.value:.2f}, {main.low:.2f} to {main.high:.2f}"
+        if tests["signal"].iloc[0]:
+            adjusted = _adjusted_scores(cohorts, columns, main.value)
+            word, reason = _after_adjustment(adjusted, score)
+        else:
+            word, reason = NO_SIGNAL, f"The microbiome does not clearly beat chance ({score})."
+            reason += " Only models with clinical variables do." * bool(tests["signal"].any())
+    if word != SIGNAL and (word == CONFOUNDED or tests["signal"][:1].any()):
+        tests["signal"] = False
+    if records := dict.fromkeys(repr(c.name) for c in columns if c.standing == "remark"):
+        remark += f" Cases and controls differ wholly in {', '.join(records)}: see the checks."
+    remark = remark.strip()
+    verdict = [(word, f"{reason} {remark}".strip(), remark)]
+    return Verdict(verdict=verdict, signal_tests=tests, adjusted_scores=adjusted)
+
+
+def column_title(name: str) -> str:
+    return name if name == INFERRED_DEPTH or " and " in name else repr(name)
+
+
+def _adjusted_scores(
+    cohorts: Sequence[ScoredCohort], columns: list[Column], area: float
+) -> pd.DataFrame:
+    """A row for each column that goes with the label, and one for the worst of them together."""
+    by_name: dict[str, list[Column]] = {}
+    for column in sorted(columns, key=lambda column: column.p):
+        if column.standing == "comparable":
+            by_name.setdefault(column.name, []).append(column)
+    rows = [
+        _row(cohorts, [name], same[0], area)
+        for name, same in by_name.items()
+        if same[0].p < _GOES_WITH_LABEL or same[0].role in _ALWAYS_TESTED
+    ]
+    # Two flaws can each explain half of a score.
+    both = [r["column"] for r in rows if max(r["label_p"], r["profile_p"]) < _STRICT_LEVEL]
+    both = [name for name in both if _is_batch_like(by_name[name][0])]
+    if len(both) > 1:
+        rows.append(_row(cohorts, both, by_name[both[0]][0], area) | {"role": "together"})
+    table = pd.DataFrame(rows, columns=list(Verdict.adjusted_scores.columns))
+    return table.sort_values("value", kind="stable", ignore_index=True)
+
+
+def _is_batch_like(column: Column) -> bool:
+    return not column.may_mediate and not (column.is_measured and column.meaning == "unknown")
+
+
+def _row(
+    cohorts: Sequence[ScoredCohort], names: list[str], column: Column, area: float
+) -> dict[str, Any]:
+    found = adjust(cohorts, names)
+    value, low, high = np.clip(area + np.array([found.change, found.low, found.high]), 0, 1)
+    kept = (value - CHANCE) / (area - CHANCE)
+    changes_profiles = found.profile_p < (_STRICT_LEVEL if column.equals_label else _LEVEL)
+    # An unknown measurement that equals the label leaves too little to estimate `kept` from.
+    takes_most = kept < 0.5 and not column.equals_label
+    # A measurement of unknown kind is more often a sign of the disease than a batch.
+    level = _LENIENT_LEVEL if column.is_measured and column.meaning == "unknown" else _LEVEL
+    if found.p < level or column.may_mediate or not (changes_profiles or takes_most):
+        is_notable = column.p < _STRICT_LEVEL and area - value >= _NOTABLE_FALL
+        outcome = (
+            EXPLAINS_PART
+            if is_notable and (changes_profiles or column.is_stated_flaw)
+            else HARMLESS
+        )
+    else:
+        # A signal at the edge of significance can fall short by any adjustment at all.
+        is_cause = column.p < _LEVEL and (kept < 0.75 or column.unexplained < 0.5)
+        outcome = EXPLAINS if is_cause else UNCLEAR
+    return {
+        "column": " and ".join(map(column_title, names)) if names[1:] else names[0],
+        "role": column.role * column.is_stated_flaw,
+        "label_p": column.p,
+        "profile_p": found.profile_p,
+        "value": value,
+        "low": low,
+        "high": high,
+        "p": found.p,
+        "outcome": outcome,
+    }
+
+
+def _after_adjustment(adjusted: pd.DataFrame, score: str) -> tuple[str, str]:
+    for outcome, word in ((EXPLAINS, CONFOUNDED), (UNCLEAR, NO_SIGNAL)):
+        rows = adjusted[adjusted["outcome"] == outcome]
+        if len(rows):
+            single = rows[rows["role"] != "together"]
+            row = (single if len(single) else rows).sort_values("profile_p").iloc[0]
+            reason = (
+                f"The microbiome's score ({score}) does not survive a comparison of samples that "
+                f"are alike in {column_title(row.column)}: it is then {row.value:.2f} "
+                f"({row.low:.2f} to {row.high:.2f})."
+            )
+            also = [column_title(name) for name in single["column"] if name != row.column]
+            reason += f" The same holds for {', '.join(also)}." if also else ""
+            advice = " If that only follows from the diagnosis, list it under `consequences`."
+            return word, reason + advice * (word == CONFOUNDED and not row.role)
+    return SIGNAL, f"The microbiome beats chance ({score}), and no flaw was found to explain it."

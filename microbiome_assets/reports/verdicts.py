@@ -1,0 +1,57 @@
+"""What a report says of its verdict: the flaw, or what remains of the score beside each one."""
+
+import pandas as pd
+
+from microbiome_assets.checks.results import CONFOUNDED, SIGNAL, Verdict
+from microbiome_assets.checks.verdict import EXPLAINS_PART, column_title
+from microbiome_assets.reports import wording
+from microbiome_assets.reports.page import Block, Listing, Point
+
+_MOST_NAMED, _CLEARLY = 3, 0.01
+_ROLES = {"depth": "sequencing depth", "host": "host share", "age": "age"}
+
+
+def verdict_points(verdict: Verdict) -> list[Point]:
+    """For the opening. A plain verdict needs none, since the headline says it all."""
+    points = []
+    if verdict.word == CONFOUNDED:
+        points.append(Point("Why.", verdict.reason, warning=True))
+    elif verdict.word != SIGNAL and len(verdict.adjusted_scores):
+        points.append(Point("Why.", verdict.reason))
+    elif remark := verdict.verdict["remark"].iloc[0]:
+        points.append(Point("Take note.", remark, warning=True))
+    rows = verdict.adjusted_scores
+    is_usual_suspect = rows["role"].isin(_ROLES) & (rows["label_p"] < _CLEARLY)
+    rows = rows[is_usual_suspect | (rows["outcome"] == EXPLAINS_PART)]
+    if verdict.word == SIGNAL and len(rows):
+        # The stated and the inferred depth are one thing, of which the lower figure is given.
+        rows = rows.assign(title=rows["role"].map(_ROLES).fillna(rows["column"].map(column_title)))
+        rows = rows.sort_values("role", key=lambda role: ~role.isin(_ROLES), kind="stable")
+        named = rows.drop_duplicates("title").head(_MOST_NAMED).itertuples()
+        remains = "; ".join(f"{wording.estimate(row)} in {row.title}" for row in named)
+        text = (
+            "Cases and controls differ in more than the disease. The microbiome's AUROC of "
+            f"{verdict.signal_tests['auroc'].iloc[0]:.2f} becomes, among samples that are alike, "
+            f"{remains}."
+        )
+        points.append(Point("What remains.", text))
+    return points
+
+
+def adjustment_blocks(verdict: Verdict) -> list[Block]:
+    table = verdict.adjusted_scores
+    if table.empty:
+        return []
+    shown = pd.DataFrame(
+        {
+            "Alike in": table["column"],
+            "Goes with the label, p": table["label_p"].map(wording.probability),
+            "Moves the score, p": table["profile_p"].map(wording.probability),
+            "AUROC": wording.estimates(table),
+            "The column": table["outcome"],
+        }
+    )
+    title = "The microbiome's score among samples that are alike"
+    caption = "For every metadata column that goes with the label, and for depth and host share."
+    figures = list(shown.columns[1:4])
+    return [Listing("adjusted_scores", title, shown, table, caption, figures, len(table) > 10)]
