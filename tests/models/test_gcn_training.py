@@ -121,6 +121,14 @@ def test_each_view_gets_the_others_surest_samples_and_keeps_the_true_labels():
     assert for_second.tolist() == [0, 1, -1, 1, -1, 0]
 
 
+@pytest.mark.parametrize("views", [3, 4, 5])
+def test_no_view_of_several_teaches_itself(views):
+    visible, sure = np.array([0, 1, UNLABELLED, UNLABELLED]), np.eye(2)[[0, 1, 0, 1]]
+    for pupil in range(views):
+        opinions = [1 - sure if view == pupil else sure for view in range(views)]
+        assert exchange_labels(visible, opinions, share=1)[pupil].tolist() == [0, 1, 0, 1]
+
+
 def test_labels_are_hidden_only_where_there_is_no_pool():
     rng = np.random.default_rng(0)
     hidden = hide_labels(LABELS, rng) == UNLABELLED

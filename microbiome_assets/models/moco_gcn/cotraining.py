@@ -1,4 +1,4 @@
-"""Which labels each view of MOCO-GCN learns from, true or passed on by the other view."""
+"""Which labels each view of MOCO-GCN learns from, true or passed on by the other views."""
 
 from __future__ import annotations
 
@@ -26,15 +26,17 @@ def hide_labels(labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 def exchange_labels(
     visible: np.ndarray, probabilities: Sequence[np.ndarray], share: float
 ) -> list[np.ndarray]:
-    """Each view's labels, after the other has passed it its most confident unlabelled samples.
+    """Each view's labels, after the others have passed it their most confident unlabelled samples.
 
-    A view passes on at most `share` of the pool, and the same number at most of either class,
-    so that the class it favours cannot take over. A lone view teaches itself.
+    The others speak as their mean. They pass on at most `share` of the pool, and the same number
+    at most of either class, so that the class they favour cannot take over. A lone view teaches
+    itself.
     """
     pool = np.flatnonzero(visible == UNLABELLED)
     most = int(np.ceil(share * len(pool) / 2))
     taught = []
-    for teacher in reversed(probabilities):
+    for pupil, own in enumerate(probabilities):
+        teacher = np.mean([*probabilities[:pupil], *probabilities[pupil + 1 :]] or [own], axis=0)
         labels = visible.copy()
         for label in (0, 1):
             surest = pool[np.argsort(-teacher[pool, label], kind="stable")[:most]]

@@ -50,7 +50,7 @@ def train(
 ) -> list[Checkpoint]:
     """Train one GCN a view and the VCDN, and return the state after each of `keep_epochs`.
 
-    Epochs count from 1. `labels` holds 0, 1 or `gcn_cotraining.UNLABELLED` for each node.
+    Epochs count from 1. `labels` holds 0, 1 or `cotraining.UNLABELLED` for each node.
     """
     with _one_fast_thread(), torch.enable_grad():
         views = [_View(x, graph, rng) for x, graph in zip(features, graphs, strict=True)]
