@@ -22,6 +22,7 @@ from microbiome_assets.cohorts.views import (
     inputs_served_by,
     views_of,
 )
+from microbiome_assets.errors import UserError
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,8 +70,14 @@ class Samples:
         """
         if isinstance(abundance, Samples):
             return abundance
-        table = pd.DataFrame(abundance)
-        ids, taxa, values = table.index, table.columns.astype(str), table.to_numpy(dtype=float)
+        try:
+            table = pd.DataFrame(abundance)
+            ids, taxa, values = table.index, table.columns.astype(str), table.to_numpy(dtype=float)
+        except (TypeError, ValueError) as error:
+            raise UserError(
+                "Give a cohort's `samples`, or a table of numbers with samples in rows and their "
+                f"ids as its index ({error})."
+            ) from None
         microbiome = View(pd.DataFrame(values, ids, taxa, copy=False), scale or scale_of(values))
         variables = {
             name: by_sample_id(abundance, part, VARIABLE_KINDS[name].key, gaps=True).set_axis(ids)

@@ -3,6 +3,7 @@
 Both are worked out in the order of the sample ids, so the order of a file's rows changes nothing.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ import pandas as pd
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.errors import UserError
+from microbiome_assets.models.folds import deal
 
 
 class Fold(NamedTuple):
@@ -48,10 +50,7 @@ class Subjects:
                 "two. Add samples, or check the label and the subject column."
             )
         luck = np.random.default_rng([seed, repeat]).random(len(self.sizes))
-        # Dealt like cards by share of cases, every fold gets both classes: the subjects with a
-        # case are one unbroken run, and so are those with a control.
-        deck = np.lexsort((luck, -self.sizes, self._cases(label) / self.sizes))
-        fold_of_row = (np.argsort(deck) % folds)[self.subject]
+        fold_of_row = deal(label[self.rows], self.subject, folds, -self.sizes, luck)
         return [
             Fold(repeat, number, self.rows[fold_of_row != number], self.rows[fold_of_row == number])
             for number in range(folds)
@@ -101,6 +100,4 @@ def shuffle_labels(cohort: Cohort, seed: int) -> Cohort:
     """The cohort with its labels shuffled between subjects, so that nothing can be learned."""
     generator = np.random.default_rng(seed)
     label = Subjects(cohort.samples.groups).shuffle(cohort.label.to_numpy(), generator)
-    return Cohort(
-        cohort.name, cohort.samples, pd.Series(label, cohort.label.index), cohort.unlabelled
-    )
+    return replace(cohort, label=pd.Series(label, cohort.label.index))

@@ -8,6 +8,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
+from microbiome_assets.cohorts.alignment import by_sample_id
 from microbiome_assets.models.forest import ForestClassifier
 from microbiome_assets.models.two_classes import TwoClassEstimator
 from microbiome_assets.parallel import parallel_map
@@ -66,6 +67,7 @@ class AUCRF(SelectorMixin, TwoClassEstimator):
         check_scalar(self.drop_share, "drop_share", Real, min_val=0, max_val=1)
         check_scalar(self.tolerance, "tolerance", Real, min_val=0)
         x, label = self._validated(X, y)
+        groups = by_sample_id(X, groups, "groups")
         size = width = x.shape[1]
         largest = width if self.max_size is None else self.max_size
         check_scalar(largest, "max_size", Integral, min_val=1)

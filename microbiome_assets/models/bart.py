@@ -5,11 +5,11 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.special import ndtr
-from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from microbiome_assets.models.forest.trees import CUT_SHARE, LEAF, NONE_SKIPPED, Trees, add_leaves
+from microbiome_assets.models.labels import ClassifierById
 from microbiome_assets.models.two_classes import TwoClassEstimator
 
 # The sum of the trees has a prior standard deviation of 3 / k probits, with the usual k = 2.
@@ -17,7 +17,7 @@ _PRIOR_VARIANCE = 1.5**2
 _LEAF_SAMPLES = 5
 
 
-class BartClassifier(ClassifierMixin, TwoClassEstimator):
+class BartClassifier(ClassifierById, TwoClassEstimator):
     """Probit BART (Chipman, George and McCulloch 2010). Prediction does not need stochtree.
 
     The sampler proposes cuts evenly over a feature's range, which for an abundance is mostly

@@ -3,14 +3,15 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from microbiome_assets.cohorts.samples import Samples
-from microbiome_assets.errors import UserError
+from microbiome_assets.cohorts.views import joined
+from microbiome_assets.models.labels import ClassifierById, cases_and_controls
 
 
-class CohortModel(ClassifierMixin, BaseEstimator):
+class CohortModel(ClassifierById, BaseEstimator):
     """A case-control classifier of `Samples`. A subclass writes `_fit` and `_probability`.
 
     A model uses whichever views its training samples hold. New samples are aligned by name: an
@@ -19,22 +20,22 @@ class CohortModel(ClassifierMixin, BaseEstimator):
 
     Attributes:
         classes_: The control label, then the case label.
+        inputs_, taxa_in_: The views that it was fitted on, and all of their taxa.
         threshold_: The lowest probability that is called a case. It stays 0.5 in a model that has
             no honest scores of its training samples.
         left_out_: Why each variable that the fit refused was left out.
     """
 
-    def fit(self, X: Any, y: Any, unlabelled: Samples | None = None) -> Self:
-        """Fit to `Samples`, or to a samples-by-taxa table. The greater label is the case."""
-        samples, labels = Samples.of(X), np.asarray(y)
-        if labels.shape != (len(samples),):
-            raise UserError(f"{len(samples)} samples need as many labels, not {labels.shape}.")
-        classes, label = np.unique(labels, return_inverse=True)
-        if len(classes) != 2:
-            raise UserError(
-                f"A model needs cases and controls, but the labels have {len(classes)} value(s)."
-            )
-        self.classes_ = np.array(classes.tolist())
+    def fit(self, X: Any, y: Any, unlabelled: Samples | None = None, *, case: Any = None) -> Self:
+        """Fit to `Samples`, or to a samples-by-taxa table. Pandas labels are matched by sample id.
+
+        Args:
+            case: The label of the cases. By default it is the greater of two numbers, or the word
+                that does not mean a control.
+        """
+        samples = Samples.of(X)
+        self.classes_, label = cases_and_controls(X, y, case)
+        self.inputs_, self.taxa_in_ = joined(*samples.views), samples.abundance.columns.tolist()
         self.threshold_ = 0.5
         self.left_out_: dict[str, str] = {}
         self._fit(samples, label, unlabelled)

@@ -16,7 +16,7 @@ from scipy.special import logit
 from sklearn.base import BaseEstimator
 
 from microbiome_assets.cohorts.samples import Samples
-from microbiome_assets.cohorts.views import EXPOSOME, MARKERS, MICROBIOME
+from microbiome_assets.cohorts.views import MICROBIOME, VARIABLE_KINDS
 from microbiome_assets.models.base import CohortModel
 from microbiome_assets.parallel import parallel_map
 
@@ -51,8 +51,8 @@ class Explainer(BaseEstimator):
         self.high_ = np.array([np.quantile(v[v > 0], 0.9) if v.any() else 0.0 for v in values.T])
         self.floor_ = values.min(axis=0, where=values > 0, initial=1.0) / 2
         self.variables_ = {
-            kind: {name: _typical(column.dropna()) for name, column in table.items()}
-            for kind, table in (("exposure", samples.exposures), ("marker", samples.table(MARKERS)))
+            VARIABLE_KINDS[view].role: {name: _typical(x.dropna()) for name, x in table.items()}
+            for view, table in samples.variable_tables.items()
         }
         typical = self._closed(Samples.of(self.typical_[None]), self.typical_[None])
         self.absent_effect_, self.high_effect_ = np.zeros((2, len(self.taxa_)))
@@ -89,8 +89,7 @@ class Explainer(BaseEstimator):
         """The samples on the training taxa, with one more column that keeps their totals at 1."""
         rest = np.maximum(1 - values.sum(axis=1), 0)
         table = pd.DataFrame(np.column_stack([values, rest]), columns=[*self.taxa_, _REMAINDER])
-        exposures, markers = samples.exposures, samples.table(MARKERS)
-        return Samples.of(table, exposures.reset_index(drop=True), markers.reset_index(drop=True))
+        return _numbered(table, samples, slice(None))
 
     def _promising(self, row: np.ndarray) -> np.ndarray:
         """The taxa with the largest effects, as interpolated on a log scale."""
@@ -103,28 +102,37 @@ class Explainer(BaseEstimator):
         return order[row[order] != self.typical_[order]]
 
     def _variable_effects(self, model: CohortModel, samples: Samples) -> list[tuple[Any, ...]]:
-        tables = {"exposure": samples.exposures, "marker": samples.table(MARKERS)}
+        views = {VARIABLE_KINDS[view].role: view for view in samples.variable_tables}
+        tables = {kind: samples.table(view) for kind, view in views.items()}
         trials = [
             (row, name, kind, value, usual)
             for kind, table in tables.items()
-            for name, usual in self.variables_[kind].items()
+            for name, usual in self.variables_.get(kind, {}).items()
             if name in table and usual is not None
             for row, value in table[name].dropna().items()
             if value != usual
         ]
 
         def change(block: Samples, chosen: slice) -> Samples:
-            edited = {"exposure": block.exposures.copy(), "marker": block.table(MARKERS).copy()}
+            edited = {view: table.copy() for view, table in block.variable_tables.items()}
             places: dict[tuple[str, str], list[int]] = {}
             for position, (_, name, kind, _, _) in enumerate(trials[chosen]):
                 places.setdefault((kind, name), []).append(position)
             for (kind, name), positions in places.items():
-                edited[kind].loc[positions, name] = self.variables_[kind][name]
-            return block.with_tables({EXPOSOME: edited["exposure"], MARKERS: edited["marker"]})
+                edited[views[kind]].loc[positions, name] = self.variables_[kind][name]
+            return block.with_tables(edited)
 
         rows = np.array([trial[0] for trial in trials], dtype=int)
         effects = _effects(model, samples, rows, change)
         return [(*trial, effect) for trial, effect in zip(trials, effects, strict=True)]
+
+
+def _numbered(abundance: pd.DataFrame, samples: Samples, rows: np.ndarray | slice) -> Samples:
+    """These abundances with the variables of those rows, numbered from 0."""
+    tables = samples.variable_tables.items()
+    return Samples.of(abundance).with_tables(
+        {view: table.iloc[rows].reset_index(drop=True) for view, table in tables}
+    )
 
 
 def _typical(column: pd.Series) -> float | str | None:
@@ -163,12 +171,8 @@ def _effects(
 
     def changed(chosen: slice) -> np.ndarray:
         picked = rows[chosen]
-        block = Samples.of(
-            pd.DataFrame(abundance[picked], columns=samples.abundance.columns, copy=False),
-            samples.exposures.iloc[picked].reset_index(drop=True),
-            samples.table(MARKERS).iloc[picked].reset_index(drop=True),
-        )
-        return _log_odds(model, change(block, chosen))
+        table = pd.DataFrame(abundance[picked], columns=samples.abundance.columns, copy=False)
+        return _log_odds(model, change(_numbered(table, samples, picked), chosen))
 
     blocks = [slice(start, start + step) for start in range(0, len(rows), step)]
     return _log_odds(model, samples)[rows] - np.concatenate(parallel_map(changed, blocks))

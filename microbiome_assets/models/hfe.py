@@ -9,6 +9,7 @@ from scipy.special import xlogy
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from microbiome_assets.cohorts.alignment import by_sample_id
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.taxa.lineages import (
     completed,
@@ -51,7 +52,7 @@ class HFE(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Choose the nodes, with the labels `y`."""
-        samples, label = Samples.of(X), np.unique(y, return_inverse=True)[1]
+        samples, label = Samples.of(X), np.unique(by_sample_id(X, y), return_inverse=True)[1]
         table, taxa = samples.relative.to_numpy(), samples.abundance.columns
         members: dict[Node, list[int]] = defaultdict(list)
         starts: list[Node] = []

@@ -1,6 +1,5 @@
 """Filling the gaps in host variables, without ever seeing the label."""
 
-from collections import Counter
 from collections.abc import Sequence
 from numbers import Integral
 from typing import Any, Self
@@ -12,12 +11,8 @@ from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from microbiome_assets.cohorts.samples import Samples
-from microbiome_assets.cohorts.views import EXPOSOME, MARKERS
-from microbiome_assets.errors import UserError
 from microbiome_assets.models.forest import ForestClassifier, ForestRegressor
-
-# Only a text column's commonest values are ever filled in, which bounds the cost of free text.
-MAX_LEVELS = 32
+from microbiome_assets.stats.categories import as_floats, categories
 
 
 class MissForest(TransformerMixin, BaseEstimator):
@@ -137,7 +132,7 @@ class MissForest(TransformerMixin, BaseEstimator):
         values, gaps = np.zeros(table.shape), np.zeros(table.shape, bool)
         for j, ((_, column), levels) in enumerate(zip(table.items(), self.levels_, strict=True)):
             if levels is None:
-                values[:, j] = as_numbers(column)
+                values[:, j] = as_floats(column)
                 gaps[:, j] = np.isnan(values[:, j])
             else:
                 position = {level: code for code, level in enumerate(levels)}
@@ -165,32 +160,12 @@ def impute_variables(samples: Samples, seed: int) -> Samples:
 
     A marker is nearly the label, so an exposure that was filled from it would be too.
     """
-    exposures = MissForest(random_state=seed).fit_transform(samples.exposures)
-    imputer = MissForest(given=exposures.columns.tolist(), random_state=seed)
-    both = imputer.fit_transform(pd.concat([exposures, samples.table(MARKERS)], axis=1))
-    return samples.with_tables({EXPOSOME: exposures, MARKERS: both[samples.table(MARKERS).columns]})
-
-
-def as_numbers(column: pd.Series) -> np.ndarray:
-    """A numeric variable as floats, with NaN for what is missing or infinite."""
-    try:
-        numbers = column.to_numpy(dtype=float, na_value=np.nan)
-    except (TypeError, ValueError):
-        raise UserError(
-            f"'{column.name}' held numbers when the model was trained, but holds text here. "
-            "Give it as numbers, and leave unknown values empty."
-        ) from None
-    return np.where(np.isfinite(numbers), numbers, np.nan)
-
-
-def categories(column: pd.Series) -> list[Any] | None:
-    """A variable's values, commonest first, or None if it is a number of over two values."""
-    is_number = pd.api.types.is_numeric_dtype(column)
-    cells = as_numbers(column) if is_number else column.to_numpy(dtype=object)
-    counts = Counter(cells[~pd.isna(cells)].tolist())
-    if is_number and len(counts) > 2:
-        return None
-    return sorted(counts, key=lambda level: (-counts[level], str(level)))[:MAX_LEVELS]
+    filled, tables = pd.DataFrame(index=samples.ids), {}
+    for view, table in samples.variable_tables.items():
+        imputer = MissForest(given=filled.columns.tolist(), random_state=seed)
+        filled = imputer.fit_transform(pd.concat([filled, table], axis=1))
+        tables[view] = filled[table.columns]
+    return samples.with_tables(tables)
 
 
 def _predict_gaps(forest: Any, values: np.ndarray, gaps: np.ndarray, column: int) -> None:

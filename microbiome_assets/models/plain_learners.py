@@ -4,16 +4,16 @@ Each takes standardised log abundances beside the standardised variables. Its se
 and threshold come from inner folds of the training samples that keep groups whole.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy.special import expit, logit
 
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.models.base import CohortModel
 from microbiome_assets.models.calibration import platt_line, threshold_at
-from microbiome_assets.models.ensemble.members import inner_folds
+from microbiome_assets.models.folds import inner_folds, left_out_scores
 from microbiome_assets.models.preparation import TaxonFilter, VariableEncoder
 from microbiome_assets.models.sharing import fit_shared
 from microbiome_assets.stats.normalisation import Normaliser
@@ -53,10 +53,10 @@ class PlainLearner(CohortModel):
         spread = x.std(axis=0)
         self.mean_, self.scale_ = x.mean(axis=0), np.where(spread > 1e-12, spread, np.inf)
         x = (x - self.mean_) / self.scale_
-        folds = inner_folds(label, pd.factorize(samples.groups)[0], self.random_state)
+        folds = inner_folds(label, samples.groups, self.random_state)
         trials = []
         for setting in self._settings:
-            scores = self._left_out_scores(x, label, folds, setting)
+            scores = left_out_scores(partial(self._trial, setting), x, label, folds)
             slope, intercept = platt_line(scores, label)
             probability = expit(slope * scores + intercept)
             trials.append((np.nansum((probability - label) ** 2), slope, intercept, probability))
@@ -75,17 +75,10 @@ class PlainLearner(CohortModel):
         taxa = self.logarithm_.transform(self.taxon_filter_.transform(samples))
         return np.hstack([taxa, self.encoder_.transform(samples)])
 
-    def _left_out_scores(
-        self, x: np.ndarray, label: np.ndarray, folds: np.ndarray, setting: float
-    ) -> np.ndarray:
-        scores = np.full(len(x), np.nan)
-        for fold in np.unique(folds):
-            train = folds != fold
-            if 0 < label[train].sum() < train.sum() and np.ptp(x[train], axis=0).any():
-                scores[~train] = self._score(
-                    self._train(x[train], label[train], setting), x[~train]
-                )
-        return scores
+    def _trial(self, setting: float, x: np.ndarray, y: np.ndarray, new: np.ndarray) -> np.ndarray:
+        if not np.ptp(x, axis=0).any():
+            return np.full(len(new), np.nan)
+        return self._score(self._train(x, y, setting), new)
 
     def _train(self, x: np.ndarray, label: np.ndarray, setting: float) -> State:
         raise NotImplementedError

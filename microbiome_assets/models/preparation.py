@@ -8,11 +8,14 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from microbiome_assets.cohorts.samples import Samples
-from microbiome_assets.cohorts.views import MARKERS
-from microbiome_assets.models.imputation import MissForest, as_numbers, categories
+from microbiome_assets.cohorts.views import EXPOSOME
+from microbiome_assets.models.imputation import MissForest
+from microbiome_assets.models.labels import cases_and_controls
 from microbiome_assets.models.sharing import fit_shared
-from microbiome_assets.stats.giveaways import find_giveaways
+from microbiome_assets.stats.categories import categories, encode, encoded_levels
+from microbiome_assets.stats.giveaways import giveaways_of
 from microbiome_assets.stats.normalisation import Normaliser
+from microbiome_assets.stats.taxon_tables import is_common
 
 
 class TaxonFilter(TransformerMixin, BaseEstimator):
@@ -32,10 +35,7 @@ class TaxonFilter(TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Choose the taxa. `y` is ignored."""
         samples = Samples.of(X)
-        prevalence = (samples.abundance.to_numpy() > 0).mean(axis=0)
-        kept = (prevalence > 0) & (
-            prevalence >= min(self.min_prevalence, prevalence.max(initial=0))
-        )
+        kept = is_common(samples.abundance, self.min_prevalence, or_commonest=True)
         self.taxa_: list[str] = samples.abundance.columns[kept].tolist()
         self.normaliser_ = Normaliser(self.normalisation).fit(samples.shares_of(self.taxa_))
         return self
@@ -57,7 +57,6 @@ class VariableEncoder(TransformerMixin, BaseEstimator):
         names_: The columns of `transform`: a variable's name, or ``name=value`` for text.
         sources_: The variable behind each column.
         exposures_: The exposures in use.
-        markers_: The markers in use.
         left_out_: Why each give-away was left out.
     """
 
@@ -67,29 +66,22 @@ class VariableEncoder(TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit. The label `y` serves only to find give-aways; the imputers never see it."""
         samples = Samples.of(X)
-        self.left_out_: dict[str, str] = {}
-        if y is not None:
-            for table, are_tests in ((samples.exposures, False), (samples.table(MARKERS), True)):
-                self.left_out_ |= find_giveaways(
-                    table, y, are_tests=are_tests, origin=samples.origin
-                )
-        self.exposures_ = self._usable(samples.exposures)
-        self.markers_ = self._usable(samples.table(MARKERS))
+        self.left_out_ = {} if y is None else giveaways_of(samples, cases_and_controls(X, y)[1])
+        usable = {
+            name: column
+            for table in samples.variable_tables.values()
+            for name, column in table.items()
+            if name not in self.left_out_
+            and ((levels := categories(column)) is None or len(levels) > 1)
+        }
+        self.exposures_ = [name for name in usable if name in samples.exposures]
         imputer = MissForest(random_state=self.random_state)
         self.imputer_ = fit_shared(imputer, samples.exposures[self.exposures_])
-        self.sources_: list[str] = []
-        self.levels_: list[str | None] = []
-        tables = (samples.exposures, self.exposures_), (samples.table(MARKERS), self.markers_)
-        for table, names in tables:
-            for name in names:
-                levels = _indicated_levels(table[name])
-                self.sources_ += [name] * len(levels)
-                self.levels_ += levels
-        self.names_ = [
-            name if level is None else f"{name}={level}"
-            for name, level in zip(self.sources_, self.levels_, strict=True)
-        ]
-        known = self._encoded(samples.exposures, samples.table(MARKERS)).T
+        encoded = {name: encoded_levels(column, of_two=max) for name, column in usable.items()}
+        self.sources_ = [source for source, columns in encoded.items() for _ in columns]
+        self.names_ = [name for columns in encoded.values() for name in columns]
+        self.levels_ = [level for columns in encoded.values() for level in columns.values()]
+        known = self._encoded(samples, samples.exposures).T
         self.middles_ = np.array([np.interp(0.5, *mid_ranks(column)[::-1]) for column in known])
         return self
 
@@ -97,25 +89,16 @@ class VariableEncoder(TransformerMixin, BaseEstimator):
         """Samples by `names_`. An absent variable counts as missing."""
         check_is_fitted(self)
         samples = Samples.of(X)
-        encoded = self._encoded(self.imputer_.transform(samples.exposures), samples.table(MARKERS))
+        encoded = self._encoded(samples, self.imputer_.transform(samples.exposures))
         return np.where(np.isnan(encoded), self.middles_, encoded)
 
-    def _usable(self, table: pd.DataFrame) -> list[str]:
-        return [
-            name
-            for name, column in table.items()
-            if name not in self.left_out_
-            and ((levels := categories(column)) is None or len(levels) > 1)
-        ]
-
-    def _encoded(self, exposures: pd.DataFrame, markers: pd.DataFrame) -> np.ndarray:
-        encoded = np.full((len(exposures), len(self.names_)), np.nan)
+    def _encoded(self, samples: Samples, exposures: pd.DataFrame) -> np.ndarray:
+        tables = samples.variable_tables | {EXPOSOME: exposures}
+        columns = {name: column for table in tables.values() for name, column in table.items()}
+        encoded = np.full((len(samples), len(self.names_)), np.nan)
         for j, (name, level) in enumerate(zip(self.sources_, self.levels_, strict=True)):
-            column = (exposures if name in self.exposures_ else markers).get(name)
-            if column is not None and level is None:
-                encoded[:, j] = as_numbers(column)
-            elif column is not None:
-                encoded[:, j] = np.where(column.isna(), np.nan, column == level)
+            if name in columns:
+                encoded[:, j] = encode(columns[name], level)
         return encoded
 
 
@@ -126,11 +109,3 @@ def mid_ranks(column: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """
     values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
     return values, (np.cumsum(counts) - counts / 2) / counts.sum()
-
-
-def _indicated_levels(column: pd.Series) -> list[Any]:
-    """The text values that get an indicator, or [None] for a number."""
-    if pd.api.types.is_numeric_dtype(column):
-        return [None]
-    levels = categories(column) or []
-    return [max(levels)] if len(levels) == 2 else levels

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
+from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.errors import UserError
 
 if TYPE_CHECKING:
     from microbiome_assets.cohorts.samples import Samples
-    from microbiome_assets.cohorts.settings import Settings
     from microbiome_assets.models.base import CohortModel
 
 
@@ -134,14 +134,14 @@ def require_models(names: Iterable[str]) -> None:
             raise UserError(f"There is no model '{name}'. Use one of: {', '.join(MODELS)}.")
 
 
-def make_model(name: str, settings: Settings) -> CohortModel:
+def make_model(name: str, settings: Settings | None = None) -> CohortModel:
     """The unfitted model of that name, with each of the settings that it has a parameter for.
 
-    >>> from microbiome_assets.cohorts.settings import Settings
     >>> make_model("lasso", Settings(seed=3)).random_state
     3
     """
     require_models([name])
+    settings = settings or Settings()
     model = resolve_name(MODELS[name].class_path)(**MODELS[name].parameters)
     taken = _SETTINGS.keys() & model.get_params(deep=False).keys()
     return model.set_params(**{key: getattr(settings, _SETTINGS[key]) for key in taken})
@@ -149,4 +149,5 @@ def make_model(name: str, settings: Settings) -> CohortModel:
 
 def inputs_for(name: str, samples: Samples) -> list[str]:
     """The inputs that a model is run on: all there are, or the headline ones."""
+    require_models([name])
     return samples.available_inputs if MODELS[name].on_every_input else [samples.main_inputs]

@@ -1,17 +1,15 @@
 """Fit once what several models of one fold have in common."""
 
-import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-import numpy as np
-import pandas as pd
 from sklearn.base import BaseEstimator
 
-from microbiome_assets.cohorts.samples import Samples, View
+from microbiome_assets.cohorts.samples import Samples
+from microbiome_assets.digests import digest
 
 Estimator = TypeVar("Estimator", bound=BaseEstimator)
 
@@ -20,7 +18,16 @@ Estimator = TypeVar("Estimator", bound=BaseEstimator)
 class _Store:
     fitted: dict[Any, Any] = field(default_factory=dict)
     # By `id`. Each entry keeps its table alive, so that the id cannot pass to another.
-    digests: dict[int, tuple[Any, Any]] = field(default_factory=dict)
+    digests: dict[int, tuple[Any, str]] = field(default_factory=dict)
+
+    def key(self, data: Any) -> Any:
+        """Equal for equal contents. A table that several sets of views hold is read once."""
+        if isinstance(data, Samples):
+            views = [(name, view.scale, self.key(view.table)) for name, view in data.views.items()]
+            return *views, *map(self.key, (data.lineages, data.groups, data.origin))
+        if id(data) not in self.digests:
+            self.digests[id(data)] = data, digest(data)
+        return self.digests[id(data)][1]
 
 
 _store: ContextVar[_Store | None] = ContextVar("shared_fits", default=None)
@@ -44,38 +51,7 @@ def fit_shared(estimator: Estimator, X: Any, y: Any = None) -> Estimator:
     store = _store.get()
     if store is None:
         return estimator.fit(X, y)
-    key = (_key(estimator, store), _key(X, store), _key(None if y is None else np.array(y), store))
+    key = type(estimator), digest([estimator.get_params(deep=False), y]), store.key(X)
     if key not in store.fitted:
         store.fitted[key] = estimator.fit(X, y)
     return store.fitted[key]
-
-
-def _key(value: Any, store: _Store) -> Any:
-    """A hashable stand-in that is equal for equal contents."""
-    if isinstance(value, BaseEstimator):
-        return type(value), _key(value.get_params(deep=False), store)
-    if isinstance(value, Samples | View):
-        return tuple(_key(getattr(value, part.name), store) for part in fields(value))
-    if isinstance(value, dict):
-        return tuple((name, _key(item, store)) for name, item in value.items())
-    if isinstance(value, list | tuple):
-        return tuple(_key(item, store) for item in value)
-    if isinstance(value, np.ndarray):
-        return _digest(value)
-    if isinstance(value, pd.DataFrame | pd.Series):
-        if id(value) not in store.digests:
-            names = tuple(tuple(axis.tolist()) for axis in value.axes)
-            store.digests[id(value)] = value, (names, _digest(value.to_numpy()))
-        return store.digests[id(value)][1]
-    return type(value), value
-
-
-def _digest(array: np.ndarray) -> tuple[Any, ...]:
-    digest = hashlib.sha256()
-    if array.dtype.hasobject:
-        digest.update(repr(array.tolist()).encode())
-    else:
-        # In blocks, so that a large table in column order is never copied whole.
-        for start in range(0, len(array), 256):
-            digest.update(array[start : start + 256].tobytes())
-    return array.shape, array.dtype.str, digest.digest()

@@ -5,6 +5,7 @@ import pandas as pd
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.errors import UserError
+from microbiome_assets.stats.categories import encode, encoded_levels
 from microbiome_assets.stats.giveaways import find_giveaways
 
 # Text with more values than this is closer to an identifier than to a category.
@@ -16,9 +17,7 @@ def usable_exposures(cohort: Cohort, exposures: pd.DataFrame) -> pd.DataFrame:
 
     Give-aways are looked for before imputation, which hides who was missing.
     """
-    giveaways = find_giveaways(cohort.samples.exposures, cohort.label)
-    table = exposures.reindex(cohort.samples.ids)
-    return table[[name for name in table if name not in giveaways and table[name].nunique() > 1]]
+    return _usable(exposures.reindex(cohort.samples.ids), cohort.samples.exposures, cohort)
 
 
 def as_numbers(variables: pd.DataFrame) -> pd.DataFrame:
@@ -26,22 +25,24 @@ def as_numbers(variables: pd.DataFrame) -> pd.DataFrame:
 
     Text with two levels needs only one column. A gap that is left takes the column's median.
     """
-    columns: dict[str, pd.Series] = {}
-    for name, values in variables.items():
-        if pd.api.types.is_numeric_dtype(values):
-            columns[str(name)] = values.astype(float).fillna(values.median())
-            continue
-        counts = values.value_counts().sort_index().sort_values(ascending=False, kind="stable")
-        for level in counts.index[1:] if len(counts) == 2 else counts.index[:_MOST_LEVELS]:
-            columns[f"{name}={level}"] = values.isin([level]).astype(float)
+    columns = {}
+    for _, values in variables.items():
+        levels = encoded_levels(values, of_two=lambda commonest_first: commonest_first[1])
+        for name, level in list(levels.items())[:_MOST_LEVELS]:
+            column = pd.Series(encode(values, level), variables.index)
+            columns[name] = column.fillna(column.median() if level is None else 0)
     return pd.DataFrame(columns, index=variables.index, dtype=float)
 
 
 def split_covariates(
     cohort: Cohort, exposures: pd.DataFrame, settings: Settings
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The usable exposures that are to be tested, and those that the settings adjust for."""
-    known = [*dict.fromkeys([*cohort.samples.exposures, *exposures])]
+    """The usable exposures that are to be tested, and the variables to adjust for.
+
+    These are the cohort's covariates, and the exposures that the settings name.
+    """
+    own = cohort.covariates
+    known = [*dict.fromkeys([*cohort.samples.exposures, *exposures, *own])]
     for name in settings.covariates:
         if name not in known:
             raise UserError(
@@ -50,5 +51,12 @@ def split_covariates(
                 "it for this cohort under `settings:` in its cohort.yaml."
             )
     usable = usable_exposures(cohort, exposures)
-    adjusted = usable.columns.isin(settings.covariates)
-    return usable.loc[:, ~adjusted], usable.loc[:, adjusted]
+    adjusted = usable.columns.isin([*settings.covariates, *own])
+    own = own.loc[:, ~own.columns.isin(exposures.columns)]
+    covariates = pd.concat([usable.loc[:, adjusted], _usable(own, own, cohort)], axis=1)
+    return usable.loc[:, ~adjusted], covariates
+
+
+def _usable(table: pd.DataFrame, unimputed: pd.DataFrame, cohort: Cohort) -> pd.DataFrame:
+    giveaways = find_giveaways(unimputed, cohort.label)
+    return table[[name for name in table if name not in giveaways and table[name].nunique() > 1]]

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from microbiome_assets.cohorts.alignment import by_sample_id
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.stats.auroc import auroc
 
@@ -39,7 +40,7 @@ def find_giveaways(
     is an exposure that all but is the label.
 
     Args:
-        label: 1 for a case and 0 for a control, in the order of the rows.
+        label: 1 for a case and 0 for a control, by sample id or in the order of the rows.
         are_tests: Clinical tests are meant to tell the label, so only their gaps count.
         origin: Each sample's cohort. Gaps are then judged within each cohort too.
 
@@ -48,7 +49,7 @@ def find_giveaways(
         >>> find_giveaways(stage, [1] * 12 + [0] * 12)
         {'stage': 'missing for 0 of 12 cases and 12 of 12 controls'}
     """
-    is_case = np.asarray(label) == 1
+    is_case = np.asarray(by_sample_id(variables, label)) == 1
     parts = {"": np.ones(len(is_case), bool)}
     if origin is not None:
         codes, cohorts = pd.factorize(np.asarray(origin))

@@ -8,11 +8,17 @@ from microbiome_assets.cohorts.cohort import Cohort
 _PSEUDO_ABUNDANCE = 1e-8
 
 
-def present_taxa(cohort: Cohort, min_prevalence: float = 0.0) -> pd.DataFrame:
-    """Relative abundances of the taxa that some sample, and that share of samples, holds."""
-    table = cohort.samples.relative
+def is_common(table: pd.DataFrame, min_prevalence: float, or_commonest: bool = False) -> np.ndarray:
+    """Which taxa some sample, and that share of samples, holds; or else the commonest ones."""
     prevalence = (table.to_numpy() > 0).mean(axis=0)
-    kept = (prevalence > 0) & (prevalence >= min_prevalence)
+    least = min(min_prevalence, prevalence.max(initial=0)) if or_commonest else min_prevalence
+    return (prevalence > 0) & (prevalence >= least)
+
+
+def present_taxa(cohort: Cohort, min_prevalence: float = 0.0) -> pd.DataFrame:
+    """Relative abundances of the taxa that are common."""
+    table = cohort.samples.relative
+    kept = is_common(table, min_prevalence)
     return table if kept.all() else table.loc[:, kept]
 
 

@@ -32,7 +32,7 @@ def test_what_gives_germany_away_is_named_and_unused(kind):
     model = kind().fit(germany.samples, germany.label)
     assert {"bmi", "ca19_9_raised"} <= set(model.left_out_)
     exposures = germany.samples.exposures[["age_over_65", "age", "gender"]]
-    without = replace(germany.samples.view("microbiome"), exposures=exposures)
+    without = germany.samples.view("microbiome").with_tables({"exposome": exposures})
     assert (model.predict_proba(without) == model.predict_proba(germany.samples)).all()
 
 
@@ -67,7 +67,9 @@ def test_repeated_subjects_do_not_make_noise_look_like_signal():
     samples = cohort.samples.view("microbiome+exposome")
     model = Ensemble().fit(samples, cohort.label)
     assert all(auroc(cohort.label, view.held_out_) < 0.65 for view in model.views_)
-    unaware = Ensemble().fit(replace(samples, groups=pd.Series(range(200))), cohort.label)
+    unaware = Ensemble().fit(
+        replace(samples, groups=pd.Series(range(200), samples.ids)), cohort.label
+    )
     assert auroc(cohort.label, unaware.views_[0].held_out_) > 0.9
 
 
@@ -75,7 +77,7 @@ def test_repeated_subjects_do_not_make_noise_look_like_signal():
 def test_a_sample_scores_the_same_alone_and_in_any_column_order(kind):
     cohort = simulate_cohort(effect=0.5).cohort
     model = kind().fit(cohort.samples, cohort.label)
-    mirrored = replace(cohort.samples, abundance=cohort.samples.abundance.iloc[:, ::-1])
+    mirrored = cohort.samples.with_tables({"microbiome": cohort.samples.abundance.iloc[:, ::-1]})
     alone = np.vstack([model.predict_proba(mirrored[[row]]) for row in range(8)])
     assert (alone == model.predict_proba(cohort.samples)[:8]).all()
 

@@ -1,8 +1,9 @@
 """The contract that every registered model keeps."""
 
-from dataclasses import replace
+import json
+import subprocess
+import sys
 from functools import cache
-from typing import get_args
 
 import numpy as np
 import pandas as pd
@@ -13,12 +14,12 @@ from sklearn.exceptions import NotFittedError
 from sklearn.metrics import roc_auc_score
 
 from microbiome_assets.cohorts.samples import Samples
-from microbiome_assets.cohorts.settings import ModelName, Settings
+from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.cohorts.simulation import simulate_cohort
-from microbiome_assets.cohorts.views import BOTH_VIEWS, MICROBIOME
+from microbiome_assets.cohorts.views import BOTH_VIEWS, EXPOSOME, MICROBIOME
 from microbiome_assets.errors import UserError
-from microbiome_assets.models.registry import MODELS, inputs_for, make_model
-from microbiome_assets.models.saving import load_model, save_model
+from microbiome_assets.models.registry import MODELS, inputs_for, make_model, require_models
+from microbiome_assets.models.saving import HEADER, STATE, load_model, save_model
 
 TRAIN, NEW = (
     simulate_cohort(cases=20, controls=20, taxa=50, effect=4, seed=seed).cohort for seed in (0, 1)
@@ -39,19 +40,33 @@ def with_abundance(table):
     return Samples.of(table, NEW.samples.exposures, lineages=NEW.samples.lineages)
 
 
-def test_the_registry_holds_the_names_that_settings_allow():
-    assert set(MODELS) == set(get_args(ModelName))
-    with pytest.raises(UserError, match="no model 'forest'"):
-        make_model("forest", Settings())
+def test_an_unknown_model_is_refused_with_the_choices():
+    require_models(MODELS)
+    with pytest.raises(UserError, match=r"no model 'forest'.*random_forest"):
+        require_models(["lasso", "forest"])
+
+
+def test_the_registry_loads_no_numerical_library():
+    code = "import sys, microbiome_assets.models.registry; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"numpy", "pandas", "sklearn"} & set(loaded)
 
 
 @every_model
 def test_settings_reach_the_model(name):
-    settings = Settings(seed=7, min_prevalence=0.3, specificity=0.8, gcn_schedule="published")
-    parameters = make_model(name, settings).get_params()
-    assert parameters["random_state"] == 7
-    for key, value in {"min_prevalence": 0.3, "specificity": 0.8, "schedule": "published"}.items():
-        assert parameters.get(key, value) == value
+    settings = Settings(
+        seed=7, min_prevalence=0.3, normalisation="clr", specificity=0.8, gcn_schedule="published"
+    )
+    expected = {
+        "Ensemble": {"specificity": 0.8},
+        "MocoGCN": {"min_prevalence": 0.3, "schedule": "published"},
+        "MHTP": {"min_prevalence": 0.3, "normalisation": "clr"},
+    }.get(
+        MODELS[name].saved_as, {"min_prevalence": 0.3, "normalisation": "clr", "specificity": 0.8}
+    )
+    usual, chosen = (make_model(name, given).get_params() for given in (Settings(), settings))
+    changed = {key: value for key, value in chosen.items() if value != usual[key]}
+    assert changed == expected | {"random_state": 7}
 
 
 def test_only_the_ensemble_and_the_forest_run_on_every_input():
@@ -72,12 +87,15 @@ def test_learns_a_strong_signal_and_calls_at_its_threshold(name):
 
 
 @every_model
-def test_a_clone_is_unfitted_and_refits_to_the_same_numbers(name):
+def test_a_clone_refits_to_the_same_numbers_from_words_in_another_order(name):
     twin = clone(fitted(name))
     with pytest.raises(NotFittedError):
         twin.predict_proba(NEW.samples)
-    twin.fit(TRAIN.samples.view(BOTH_VIEWS), TRAIN.label)
+    words = {0: "healthy", 1: "CRC"}
+    twin.fit(TRAIN.samples.view(BOTH_VIEWS), TRAIN.label.map(words).sample(frac=1, random_state=0))
     assert_array_equal(twin.predict_proba(NEW.samples)[:, 1], scores(name))
+    accuracy = (fitted(name).predict(NEW.samples) == NEW.label).mean()
+    assert twin.score(NEW.samples, NEW.label.map(words).sample(frac=1, random_state=0)) == accuracy
 
 
 @every_model
@@ -91,7 +109,7 @@ def test_a_sample_scores_the_same_alone_as_in_a_batch(name):
 def test_taxa_and_variables_are_matched_by_name(name):
     table = NEW.samples.abundance
     reordered = with_abundance(table.iloc[:, ::-1].assign(stranger=0.0))
-    reordered = replace(reordered, exposures=reordered.exposures.iloc[:, ::-1])
+    reordered = reordered.with_tables({EXPOSOME: reordered.exposures.iloc[:, ::-1]})
     assert_allclose(scores(name, reordered), scores(name), atol=1e-9)
 
     gone = table.columns[::3]
@@ -113,8 +131,8 @@ def test_percentages_score_as_counts_do(name):
 @every_model
 def test_an_absent_variable_is_a_missing_one(name):
     exposures = NEW.samples.exposures
-    absent = replace(NEW.samples, exposures=exposures.drop(columns=["age", "diet"]))
-    missing = replace(NEW.samples, exposures=exposures.assign(age=np.nan, diet=np.nan))
+    absent = NEW.samples.with_tables({EXPOSOME: exposures.drop(columns=["age", "diet"])})
+    missing = NEW.samples.with_tables({EXPOSOME: exposures.assign(age=np.nan, diet=np.nan)})
     assert np.isfinite(scores(name, absent)).all()
     assert_array_equal(scores(name, absent), scores(name, missing))
 
@@ -139,3 +157,7 @@ def test_saved_moved_and_loaded_it_gives_the_same_scores(name, tmp_path):
     assert_array_equal(loaded.predict_proba(NEW.samples)[:, 1], scores(name))
     assert_array_equal(loaded.predict(NEW.samples), fitted(name).predict(NEW.samples))
     assert loaded.left_out_ == fitted(name).left_out_
+    assert json.loads((tmp_path / "there" / HEADER).read_text())["format_version"] == 2
+    state = (tmp_path / "there" / STATE).read_text()
+    assert json.loads(state)["estimator"] == MODELS[name].saved_as
+    assert "microbiome_assets" not in state

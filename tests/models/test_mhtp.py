@@ -1,4 +1,3 @@
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -10,13 +9,13 @@ from microbiome_assets.cohorts.examples.demo import COHORTS, demo_simulation
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.simulation import simulate_cohort
 from microbiome_assets.errors import UserError
-from microbiome_assets.evaluation.metrics import auroc
 from microbiome_assets.models.bart import BartClassifier
 from microbiome_assets.models.mhtp import MHTP
 from microbiome_assets.models.mhtp import model as mhtp
 from microbiome_assets.models.mhtp.mediators import microbiome_risk
 from microbiome_assets.models.mhtp.selection import AssociationSelector
 from microbiome_assets.models.saving import load_model, save_model
+from microbiome_assets.stats.auroc import auroc
 from microbiome_assets.stats.count_tests import count_tests
 
 VARIANTS = [{}, {"learner": "bart"}, {"engineering": "hfe"}, {"engineering": None}]
@@ -68,7 +67,9 @@ def test_scores_survive_another_scale_a_lone_sample_and_saving(variant, tmp_path
     scores = model.predict_proba(new)
     assert auroc(label, scores[:, 1]) > 0.85
     for table in (new.relative, 100 * new.relative.iloc[:, ::-1]):
-        assert_allclose(model.predict_proba(replace(new, abundance=table)), scores, atol=1e-9)
+        assert_allclose(
+            model.predict_proba(new.with_tables({"microbiome": table})), scores, atol=1e-9
+        )
     assert_array_equal(model.predict_proba(new[[7]]), scores[[7]])
     save_model(model, tmp_path / "model")
     assert_array_equal(load_model(tmp_path / "model").predict_proba(new), scores)
@@ -121,7 +122,8 @@ def test_degenerate_cohorts_get_probabilities(variant, counts):
 
 def test_a_give_away_is_named_and_never_a_covariate():
     samples, label = demo()
-    model = MHTP().fit(replace(samples, exposures=samples.exposures.assign(dx=1.0 * label)), label)
+    exposures = samples.exposures.assign(dx=1.0 * label)
+    model = MHTP().fit(samples.with_tables({"exposome": exposures}), label)
     assert list(model.left_out_) == ["dx"] and "dx" not in model.covariates_
 
 

@@ -1,7 +1,6 @@
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -12,11 +11,11 @@ from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.cohorts.simulation import simulate_cohort
 from microbiome_assets.errors import UserError
-from microbiome_assets.evaluation.metrics import auroc
 from microbiome_assets.evaluation.validation import validate
 from microbiome_assets.models.moco_gcn import MocoGCN
 from microbiome_assets.models.moco_gcn import inputs as gcn_inputs
 from microbiome_assets.models.saving import save_model
+from microbiome_assets.stats.auroc import auroc
 from tests.real_cohorts import real_cohort
 
 
@@ -100,7 +99,9 @@ def test_a_saved_model_scores_without_torch(tmp_path):
 )
 def test_degenerate_exposures_give_probabilities(column, scaling):
     training = study()[0]
-    samples = replace(training.samples, exposures=pd.DataFrame({"x": column}, training.samples.ids))
+    samples = training.samples.with_tables(
+        {"exposome": pd.DataFrame({"x": column}, training.samples.ids)}
+    )
     model = MocoGCN(scaling=scaling).fit(samples.view("microbiome+exposome"), training.label)
     probability = model.predict_proba(samples)
     assert ((probability > 0) & (probability < 1)).all()

@@ -68,7 +68,7 @@ def test_only_equal_fits_in_one_block_are_shared(samples):
         assert fit(seed=1) is not first
         assert fit(label=1 - LABEL) is not first
         for change in ({"age": 1.0}, {"sex": "f"}):
-            edited = replace(samples, exposures=samples.exposures.assign(**change))
+            edited = samples.with_tables({"exposome": samples.exposures.assign(**change)})
             assert fit(data=edited) is not first
         assert fit(data=replace(samples, groups=samples.origin)) is not first
     assert fit() is not first

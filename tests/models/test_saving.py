@@ -1,17 +1,39 @@
 import hashlib
 import json
 import math
+import pkgutil
+from importlib import import_module
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import BaseEstimator
 from sklearn.preprocessing import StandardScaler
 
+import microbiome_assets.models
+import microbiome_assets.stats
 from microbiome_assets.errors import UserError
 from microbiome_assets.models.predictor import Predictor
-from microbiome_assets.models.saving import ARRAYS, HEADER, STATE, load_model, save_model
+from microbiome_assets.models.saved_names import class_saved_as, saved_name
+from microbiome_assets.models.saving import (
+    ARRAYS,
+    HEADER,
+    STATE,
+    load_model,
+    save_model,
+    verify_model,
+)
 from microbiome_assets.stats.normalisation import Normaliser
 from tests.models import saved_format
+
+# Users hold folders with these names. Add to them, and never take one away.
+RELEASED_NAMES = """
+AUCRF AssociationSelector BartClassifier BoostedTrees ClinicalView ElasticNet Ensemble ExcessScore
+Explainer ForestClassifier ForestRegressor HFE Lasso LinearDiscriminant MHTP MediatorSelector
+MicrobiomeSelector MicrobiomeView MissForest MocoGCN NearestNeighbours NeuralNetwork Normaliser
+RandomForest Ridge SupportVectorMachine TaxonFilter VariableEncoder ViewNetwork ViewScaler
+WeightedLogistic
+"""
 
 
 @pytest.fixture
@@ -28,8 +50,10 @@ def edit_header(folder, **changes):
     (folder / HEADER).write_text(json.dumps(header | changes))
 
 
-def test_the_committed_models_still_give_their_scores():
-    """If this fails, users' saved models break too: see saved_format.py."""
+def test_models_of_format_version_1_still_give_their_scores():
+    """If this fails, users' saved models break too."""
+    for name in ("estimators", "predictor"):
+        assert verify_model(saved_format.FOLDER / name) == 1
     expected = json.loads((saved_format.FOLDER / "scores.json").read_text())
     models = load_model(saved_format.FOLDER / "estimators")
     for name in saved_format.NAMES:
@@ -38,6 +62,25 @@ def test_the_committed_models_still_give_their_scores():
     predictor = Predictor.load(saved_format.FOLDER / "predictor")
     table = predictor.predict(saved_format.ABUNDANCE, saved_format.METADATA)
     assert_allclose(table["probability"], expected["predictor"], atol=1e-6)
+
+
+def test_no_released_name_disappears():
+    for name in RELEASED_NAMES.split():
+        assert saved_name(class_saved_as(name)) == name
+
+
+def test_every_estimator_that_is_no_base_class_has_a_saved_name():
+    estimators = {
+        kind
+        for package in (microbiome_assets.models, microbiome_assets.stats)
+        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}.")
+        for kind in vars(import_module(module.name)).values()
+        if isinstance(kind, type) and issubclass(kind, BaseEstimator)
+        if kind.__module__ == module.name
+    }
+    bases = {base for kind in estimators for base in kind.__bases__}
+    assert Normaliser in estimators
+    assert [kind for kind in estimators - bases if not saved_name(kind)] == []
 
 
 def test_every_allowed_value_comes_back(tmp_path):

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from microbiome_assets.cohorts.views import MARKERS
-from microbiome_assets.stats.giveaways import find_giveaways
+from microbiome_assets.stats.giveaways import find_giveaways, giveaways_of
 from tests.real_cohorts import real_cohort
 
 LABEL = np.arange(60) % 2
@@ -11,8 +11,7 @@ LABEL = np.arange(60) % 2
 
 def found(key):
     cohort = real_cohort(key)
-    exposures = find_giveaways(cohort.samples.exposures, cohort.label)
-    return exposures | find_giveaways(cohort.samples.table(MARKERS), cohort.label, are_tests=True)
+    return giveaways_of(cohort.samples, cohort.label)
 
 
 def test_germany_keeps_only_age_and_gender():

@@ -1,21 +1,18 @@
 """The ensemble's two halves: a committee on the microbiome, and one on the host variables."""
 
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from scipy.special import logit, ndtri
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.taxa.lineages import parse_lineage, sum_columns
 from microbiome_assets.models.calibration import platt_line
-from microbiome_assets.models.ensemble.members import (
-    ExcessScore,
-    WeightedLogistic,
-    inner_folds,
-    left_out_scores,
-)
+from microbiome_assets.models.ensemble.members import ExcessScore, WeightedLogistic
+from microbiome_assets.models.folds import inner_folds, left_out_scores
 from microbiome_assets.models.forest import ForestClassifier
 from microbiome_assets.models.preparation import VariableEncoder, mid_ranks
 from microbiome_assets.models.sharing import fit_shared
@@ -34,7 +31,7 @@ class Committee(BaseEstimator):
     def fit(self, X: Samples, y: np.ndarray) -> Self:
         """Fit to labels of 0 and 1."""
         x, groups = self._fit_features(X, y), pd.factorize(X.groups)[0]
-        folds = inner_folds(y, groups, self.random_state)
+        folds = inner_folds(y, X.groups, self.random_state)
         self.members_: list[Any] = []
         weights, total = [], np.zeros(len(x))
         for member, share in self._members(*x.shape) if x.shape[1] else []:
@@ -44,7 +41,8 @@ class Committee(BaseEstimator):
                 # Trees without a split score a sample lower for being a case that they missed.
                 learned = member.feature_importances_.any()
             else:
-                scores, learned = left_out_scores(member.fit(x, y), x, y, folds), True
+                scores = left_out_scores(partial(_refitted_scores, member.fit(x, y)), x, y, folds)
+                learned = True
             known = scores[~np.isnan(scores)]
             if learned and len(known) and known.std() > 1e-12:
                 self.members_.append(member)
@@ -133,6 +131,10 @@ class ClinicalCommittee(Committee):
         for column, (values, shares) in zip(table.T, self.ranks_, strict=True):
             column[:] = np.interp(column, values, ndtri(shares))
         return table
+
+
+def _refitted_scores(member: Any, x: np.ndarray, label: np.ndarray, new: np.ndarray) -> np.ndarray:
+    return clone(member).fit(x, label).decision_function(new)
 
 
 def _forest_scale(probabilities: np.ndarray) -> np.ndarray:

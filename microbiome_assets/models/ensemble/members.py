@@ -1,11 +1,9 @@
-"""The ensemble's two learners besides the forest, and their scores on left-out samples."""
+"""The ensemble's two learners besides the forest."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone
-
-INNER_FOLDS = 5
+from sklearn.base import BaseEstimator
 
 
 class WeightedLogistic(BaseEstimator):
@@ -80,25 +78,6 @@ class ExcessScore(BaseEstimator):
         """The root of the weighted share of limits that a sample passes."""
         parts = zip(self.limits_, self.weights_, strict=True)
         return np.sqrt(sum(_row_sums(x > limits, weights) for limits, weights in parts))
-
-
-def inner_folds(label: np.ndarray, groups: np.ndarray, seed: int | None) -> np.ndarray:
-    """Each sample's fold. Groups stay whole, and are dealt in turn by their share of cases."""
-    case_share = np.bincount(groups, label) / np.bincount(groups)
-    shuffled = np.random.default_rng(seed).permutation(len(case_share))
-    dealt = shuffled[np.argsort(case_share[shuffled], kind="stable")]
-    return (np.argsort(dealt) % INNER_FOLDS)[groups]
-
-
-def left_out_scores(member: Any, x: np.ndarray, label: np.ndarray, folds: np.ndarray) -> np.ndarray:
-    """Each sample's score from a fit without its fold, or NaN if that fit would lack a class."""
-    scores = np.full(len(x), np.nan)
-    for fold in np.unique(folds):
-        train = folds != fold
-        if 0 < label[train].sum() < train.sum():
-            fitted = clone(member).fit(x[train], label[train])
-            scores[~train] = fitted.decision_function(x[~train])
-    return scores
 
 
 def _correlation(x: np.ndarray, spread: np.ndarray, label: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import expit
 
 from microbiome_assets.cohorts.samples import Samples
-from microbiome_assets.cohorts.views import MARKERS, MICROBIOME
+from microbiome_assets.cohorts.views import MICROBIOME, joined
 from microbiome_assets.models.base import CohortModel
 from microbiome_assets.models.calibration import platt_line, threshold_at
 from microbiome_assets.models.ensemble.committees import (
@@ -37,11 +37,11 @@ class Ensemble(CohortModel):
 
     def _fit(self, samples: Samples, label: np.ndarray, unlabelled: Samples | None) -> None:
         self.views_: list[Committee] = []
-        if samples.abundance.shape[1]:
+        if MICROBIOME in samples.views:
             microbiome = MicrobiomeCommittee(self.random_state)
             self.views_.append(fit_shared(microbiome, samples.view(MICROBIOME), label))
-        if samples.exposures.shape[1] + samples.table(MARKERS).shape[1]:
-            variables = samples.view("exposome+markers")
+        if samples.variable_tables:
+            variables = samples.view(joined(*samples.variable_tables))
             clinical = fit_shared(ClinicalCommittee(self.random_state), variables, label)
             self.views_.append(clinical)
             self.left_out_ = dict(clinical.encoder_.left_out_)

@@ -4,13 +4,14 @@ from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils import check_scalar
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from microbiome_assets.cohorts.alignment import by_sample_id
 from microbiome_assets.models.forest.trees import (
     NONE_SKIPPED,
     Rules,
@@ -20,6 +21,7 @@ from microbiome_assets.models.forest.trees import (
     grow,
     rank_features,
 )
+from microbiome_assets.models.labels import ClassifierById
 from microbiome_assets.parallel import parallel_map
 
 # Trees are grown and summed in batches of a fixed size, so threads cannot change any rounding.
@@ -110,7 +112,7 @@ class _Forest(BaseEstimator):
         return validate_data(self, X, y, **_LAYOUT)
 
 
-class ForestClassifier(ClassifierMixin, _Forest):
+class ForestClassifier(ClassifierById, _Forest):
     """A random forest of Gini trees, with the parameters of scikit-learn's.
 
     Args:
@@ -158,7 +160,8 @@ class ForestClassifier(ClassifierMixin, _Forest):
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Fit. Samples with one value of `groups` enter and leave each bootstrap together."""
-        x, y = self._validated(X, y)
+        x, y = self._validated(X, by_sample_id(X, y))
+        groups = by_sample_id(X, groups, "groups")
         if y.dtype.kind not in "biu":
             check_classification_targets(y)
         self.classes_, label = np.unique(y, return_inverse=True)
@@ -224,7 +227,8 @@ class ForestRegressor(RegressorMixin, _Forest):
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Fit. Samples with one value of `groups` enter and leave each bootstrap together."""
-        x, y = self._validated(X, y)
+        x, y = self._validated(X, by_sample_id(X, y))
+        groups = by_sample_id(X, groups, "groups")
         targets = np.array(y, dtype=float).reshape(-1, 1)
         out_of_bag = self._grow(x, targets, np.ones(len(x)), groups)[:, 0]
         if self.oob_score:
@@ -237,6 +241,10 @@ class ForestRegressor(RegressorMixin, _Forest):
     def predict(self, X: Any) -> np.ndarray:
         """The mean of a sample's leaves."""
         return self._mean_leaf(X)[:, 0]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R squared, with pandas targets matched by sample id."""
+        return super().score(X, by_sample_id(X, y), by_sample_id(X, sample_weight, "weights"))
 
 
 def _is_plain(table: Any) -> bool:

@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
+from microbiome_assets.cohorts.alignment import by_sample_id
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.models.forest import ForestClassifier
 from microbiome_assets.models.mhtp.selection import RANKING_DRAWS
@@ -59,6 +60,7 @@ class MediatorSelector(SelectorMixin, TwoClassEstimator):
     def fit(self, X: Any, y: Any, exposure: Any) -> Self:
         """Fit to complete numeric variables. `exposure` is one number a sample."""
         x, label = self._validated(X, y)
+        exposure = by_sample_id(X, exposure, "exposures")
         result = bayesian_mediation(label, exposure, x, sweeps=self.sweeps, seed=self.random_state)
         self.inclusion_ = result["inclusion_probability"].to_numpy()
         self.r_hat_ = result["r_hat"].to_numpy()

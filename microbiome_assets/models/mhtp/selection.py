@@ -7,6 +7,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
+from microbiome_assets.cohorts.alignment import by_sample_id
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.errors import UserError
 from microbiome_assets.models.aucrf import AUCRF
@@ -48,6 +49,7 @@ class AssociationSelector(SelectorMixin, TwoClassEstimator):
     def fit(self, X: Any, y: Any, depth: Any = None) -> Self:
         """Test each column. `depth` is each sample's reads over all taxa, not only these."""
         x, label = self._validated(X, y)
+        depth = by_sample_id(X, depth, "depths")
         if depth is None:
             self.test_, result = "mcc", mcc(x, label, seed=self.random_state)
         else:
@@ -95,7 +97,7 @@ class MicrobiomeSelector(TransformerMixin, BaseEstimator):
         """Engineer and test, with the labels `y`."""
         if self.engineering not in ("aucrf", "hfe", None):
             raise UserError(f"engineering is 'aucrf', 'hfe' or None, not {self.engineering!r}.")
-        samples = Samples.of(X)
+        samples, y = Samples.of(X), np.asarray(by_sample_id(X, y))
         self.source_: HFE | TaxonFilter
         if self.engineering == "hfe":
             self.source_ = HFE().fit(samples, y)
