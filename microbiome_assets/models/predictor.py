@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
+from sklearn.utils.validation import check_is_fitted
 
 from microbiome_assets.checks.new_samples import MIN_COVERAGE, refuse_another_profiler
 from microbiome_assets.cohorts.cohort import Cohort
@@ -18,11 +20,13 @@ from microbiome_assets.cohorts.new_samples import Table, read_new_samples
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.cohorts.taxa.lineages import genera_of
-from microbiome_assets.cohorts.views import ALL_VIEWS, BOTH_VIEWS, MARKERS, MICROBIOME
+from microbiome_assets.cohorts.views import MICROBIOME, headline_inputs, views_of
 from microbiome_assets.errors import UserError
 from microbiome_assets.models.base import CohortModel
 from microbiome_assets.models.explanation import COLUMNS, Explainer
+from microbiome_assets.models.labels import cases_and_controls
 from microbiome_assets.models.saving import load_model, save_model
+from microbiome_assets.models.spelling import recipes_as_named, taxon_aliases
 from microbiome_assets.models.versions import ModelVersions
 
 
@@ -36,6 +40,7 @@ class Predictor:
         categories: The training values of each category.
         genera: Each training taxon's genus, or "".
         fewest_taxa: The least number of taxa that a training sample held.
+        aliases: The models' own names for taxa that the readers name otherwise.
 
     >>> from microbiome_assets.cohorts.simulation import simulate_cohort
     >>> from microbiome_assets.models.ensemble import Ensemble
@@ -55,6 +60,46 @@ class Predictor:
     profilers: list[str]
     fewest_taxa: int
     settings: dict[str, Any]
+    aliases: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, model: CohortModel, X: Any, y: Any = None) -> Predictor:
+        """Wrap a model with the `Cohort`, or the table and labels, that it was fitted on.
+
+        For samples that lack its variables, copies of it are fitted on the narrower inputs.
+        """
+        check_is_fitted(model)
+        if isinstance(X, Cohort):
+            cohort = X
+        elif y is None:
+            raise UserError(
+                "Give the cohort that the model was fitted on, or its table and labels."
+            )
+        else:
+            samples, (_, label) = Samples.of(X), cases_and_controls(X, y, model.classes_[1])
+            cohort = Cohort("training", samples, pd.Series(label, samples.ids))
+        own, samples = set(views_of(model.inputs_)), cohort.samples
+        if lacking := (own | {MICROBIOME}) - samples.views.keys():
+            raise UserError(f"The samples lack the view {listing(lacking)}. Give the whole cohort.")
+        if MICROBIOME in own and not samples.abundance.columns.isin(model.taxa_in_).all():
+            raise UserError(
+                f"The model was fitted on other taxa ({listing(model.taxa_in_, 2)}) than these "
+                f"({listing(samples.abundance, 2)}). Give the table that it was fitted on."
+            )
+        narrower = [i for i in samples.available_inputs if {MICROBIOME} < {*views_of(i)} < own]
+        models = {
+            inputs: clone(model).fit(samples.view(inputs), cohort.label)
+            for inputs in [MICROBIOME, *narrower]
+            if inputs != model.inputs_
+        } | {model.inputs_: model}
+        parameters = model.get_params()
+        settings = Settings(
+            rank=getattr(cohort, "rank", None),
+            seed=parameters.get("random_state") or 0,
+            specificity=parameters.get("specificity", Settings().specificity),
+        )
+        built = cls.build(models, cohort, getattr(cohort, "recipes", None), settings=settings)
+        return built if cohort is X else replace(built, aliases=taxon_aliases(samples, built.kinds))
 
     @classmethod
     def build(
@@ -72,25 +117,22 @@ class Predictor:
             sources: The cohorts' `abundance_source` rows, which name the profiler.
         """
         if MICROBIOME not in models:
-            raise UserError(f"A predictor needs a model of the inputs '{MICROBIOME}'.")
-        samples = training.samples
-        served = {i: models[i] for i in (MICROBIOME, BOTH_VIEWS, ALL_VIEWS) if i in models}
-        variables = {
-            inputs: [name for name in table if name not in served[inputs].left_out_]
-            for inputs, table in (
-                (BOTH_VIEWS, samples.exposures),
-                (ALL_VIEWS, samples.table(MARKERS)),
-            )
-            if inputs in served
-        }
-        used = [name for names in variables.values() for name in names]
-        table = pd.concat([samples.exposures, samples.table(MARKERS)], axis=1)[used]
+            raise UserError(f"Give a model of '{MICROBIOME}' too, or use `Predictor.of`.")
+        samples, settings = training.samples, settings or Settings()
+        served = {inputs: models[inputs] for inputs in _served(models)}
+        variables, seen = {}, {MICROBIOME}
+        for inputs, model in list(served.items())[1:]:
+            added = [view for view in views_of(inputs) if view not in seen]
+            names = [name for view in added for name in samples.table(view)]
+            variables[inputs] = [name for name in names if name not in model.left_out_]
+            seen.update(added)
+        table = samples.variables[[name for names in variables.values() for name in names]]
         categories = {
             name: sorted(column.dropna().unique())
             for name, column in table.items()
             if not pd.api.types.is_numeric_dtype(column)
         }
-        recipes = _recipes_as_named(samples) if recipes is None else recipes
+        recipes = recipes_as_named(samples) if recipes is None else recipes
         return cls(
             models=served,
             explainer=Explainer().fit(samples, served[MICROBIOME]),
@@ -107,13 +149,13 @@ class Predictor:
             if sources is None
             else sorted(set(sources["profiler"]) - {UNKNOWN_PROFILER}),
             fewest_taxa=int((samples.abundance.to_numpy() > 0).sum(axis=1).min()),
-            settings=(settings or Settings.model_validate({})).model_dump(mode="json"),
+            settings={name: getattr(settings, name) for name in ("seed", "specificity", "rank")},
         )
 
     @property
     def main_inputs(self) -> str:
         """The inputs of the headline model."""
-        return BOTH_VIEWS if BOTH_VIEWS in self.models else MICROBIOME
+        return headline_inputs(self.models)
 
     @property
     def kinds(self) -> dict[str, str]:
@@ -128,12 +170,13 @@ class Predictor:
         """Open a saved predictor, or the current version in ``results/<dataset>/models``."""
         version = ModelVersions(folder).current()
         state = load_model(version.folder if version else folder)
-        if not isinstance(state, dict) or state.keys() != {field.name for field in fields(cls)}:
+        try:
+            return cls(**state)
+        except TypeError:
             raise UserError(
                 f"{folder} is not a dataset's model. Use a version from results/<dataset>/models, "
-                "or open a single estimator with microbiome_assets.models.saving.load_model."
-            )
-        return cls(**state)
+                "or save your own with `Predictor.of(model, cohort).save(folder)`."
+            ) from None
 
     def predict(
         self,
@@ -180,6 +223,13 @@ class Predictor:
     def _read(
         self, abundance: Table, metadata: Table | None, taxonomy: Table | None, hints: Hints | None
     ) -> tuple[Samples, list[str]]:
+        # The readers take a frame's first column for the ids, where its index has none.
+        if (
+            isinstance(abundance, pd.DataFrame)
+            and isinstance(abundance.index, pd.RangeIndex)
+            and abundance.iloc[:, :1].select_dtypes(float).size
+        ):
+            raise UserError("The abundance table has no ids. Index it by sample id.")
         # As in training, no variable is a taxon where one table holds both, used or not.
         hints = replace(hints or Hints(), variables=tuple(r["column"] for r in self.recipes))
         samples, source = read_new_samples(
@@ -189,9 +239,13 @@ class Predictor:
             [recipe for recipe in self.recipes if recipe["name"] in self.kinds],
             self.settings["rank"],
             kinds=self.kinds,
-            known_taxa=self.genera,
+            known_taxa=[*self.genera, *self.aliases],
             hints=hints,
         )
+        if self.aliases:
+            samples = samples.with_tables(
+                {MICROBIOME: samples.abundance.rename(columns=self.aliases)}
+            )
         refuse_another_profiler(samples, source["profiler"], self.profilers, self.genera)
         listed = samples.abundance.columns.isin(list(self.genera)).sum()
         notes = [source["notes"]] if source["notes"] else []
@@ -199,9 +253,7 @@ class Predictor:
             f"The table lists {listed:,} of the model's {len(self.genera):,} taxa"
             + ("." if listed == len(self.genera) else "; the others count as zero.")
         )
-        absent = [
-            n for n in self.kinds if n not in samples.exposures and n not in samples.table(MARKERS)
-        ]
+        absent = pd.Index([*self.kinds]).difference(samples.variables.columns, sort=False).tolist()
         if metadata is None and self.kinds:
             notes.append("Without metadata, the microbiome-only model is used.")
         elif metadata is not None and not self.kinds:
@@ -217,9 +269,8 @@ class Predictor:
         """The result's rows before scoring: each sample's coverage, model and remarks."""
         known = samples.shares_of(list(self.genera))
         coverage, detected = known.sum(axis=1).clip(max=1).round(4), (known > 0).sum(axis=1)
-        variables = pd.concat([samples.exposures, samples.table(MARKERS)], axis=1)
         names = list(self.kinds)
-        records = variables.reindex(columns=names).to_numpy(dtype=object)
+        records = samples.variables.reindex(columns=names).to_numpy(dtype=object)
         rows = []
         for share, count, record in zip(coverage, detected, records, strict=True):
             given = {n: v for n, v in zip(names, record, strict=True) if pd.notna(v)}
@@ -281,11 +332,15 @@ class Predictor:
         return {id: "; ".join(found[:most]) for id, found in phrases.items()}
 
 
-def _recipes_as_named(samples: Samples) -> list[dict[str, Any]]:
-    from microbiome_assets.cohorts.manifest import Manifest
+def _served(available: Collection[str]) -> list[str]:
+    """The inputs to score with, from the microbiome alone to the widest.
 
-    label = {"column": "(label)", "case": ["case"], "control": ["control"]}
-    names = {"exposures": list(samples.exposures), "markers": list(samples.table(MARKERS))}
-    return Manifest.model_validate(
-        {"version": 1, "abundance": "abundance.tsv", "label": label, **names}
-    ).recipes()
+    Variables alone are used only where no model joins them to the microbiome.
+    """
+    views = {inputs: set(views_of(inputs)) for inputs in available}
+    served = [
+        inputs
+        for inputs, own in views.items()
+        if MICROBIOME in own or not any(own < other for other in views.values())
+    ]
+    return sorted(served, key=lambda inputs: len(views[inputs] - {MICROBIOME}))

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -79,6 +80,11 @@ def test_a_cut_off_table_is_remarked_on(predictor):
     assert predictor.predict(TABLE.iloc[:, :6])["note"].str.startswith("Only").all()
 
 
+def test_a_frame_without_ids_is_refused(predictor):
+    with pytest.raises(UserError, match="no ids"):
+        predictor.predict(TABLE.reset_index(drop=True))
+
+
 def test_other_names_are_refused(predictor):
     renamed = TABLE.set_axis([f"Otu{number:03d}" for number in range(60)], axis=1)
     with pytest.raises(UserError, match=r"another profiler.*0%"):
@@ -147,3 +153,9 @@ def test_a_variable_that_the_model_does_not_use_is_not_taken_for_a_taxon(predict
     table.insert(5, "stool_test", 9000)
     plain, mixed = (microbiome_only.predict(t, drivers=0) for t in (TABLE, table))
     pd.testing.assert_frame_equal(mixed, plain)
+
+
+def test_it_reads_and_keeps_three_settings(predictor):
+    settings = {"seed": 3, "specificity": 0.8, "rank": None}
+    built = Predictor.build(predictor.models, TRUTH.cohort, settings=SimpleNamespace(**settings))
+    assert built.settings == settings
