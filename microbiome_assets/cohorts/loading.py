@@ -28,6 +28,7 @@ from microbiome_assets.cohorts.metadata.tables import (
 )
 from microbiome_assets.cohorts.remote import ena, mgnify
 from microbiome_assets.cohorts.remote.sources import Files
+from microbiome_assets.cohorts.remote.study_profiles import study_profiles
 from microbiome_assets.cohorts.results import RawAbundance, RawMetadata
 from microbiome_assets.cohorts.values import find_column
 from microbiome_assets.errors import UserError
@@ -88,9 +89,15 @@ def read_abundance(
         return Document.open(path, source.name).profiles(hints)
 
     sources = manifest.abundance or [
-        Source(path=str(mgnify.study_table(str(manifest.ena), files.cache).absolute()))
+        Source(
+            path=str(mgnify.study_table(str(manifest.ena), files.cache).absolute()),
+            samples_in="columns",
+        )
     ]
     profiles = combine([parse(source) for source in sources])
+    if manifest.ena:
+        ids = known_ids or ids_in_metadata
+        profiles = study_profiles(profiles, manifest, files.cache, archived, ids)
     if is_shared:
         require_rows(profiles.metadata, manifest.filter)
         kept = passes(profiles.metadata, manifest.filter)

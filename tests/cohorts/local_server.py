@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 
 @contextmanager
-def serving(answer):
+def serving(answer, tls=None):
     """`answer(path)` gives a body, or (status, body), or (status, body, headers)."""
     requests = []
 
@@ -29,9 +29,12 @@ def serving(answer):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+        url = f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         try:
-            yield SimpleNamespace(url=f"http://127.0.0.1:{server.server_port}", requests=requests)
+            yield SimpleNamespace(url=url, requests=requests)
         finally:
             server.shutdown()
 

@@ -10,13 +10,14 @@ import pytest
 
 from microbiome_assets.cohorts.adding import add_cohort
 from microbiome_assets.cohorts.manifest import read_manifest
-from microbiome_assets.cohorts.remote import ena, mgnify
+from microbiome_assets.cohorts.remote import ena, mgnify, web
 from microbiome_assets.cohorts.remote.sources import unfetched
-from microbiome_assets.errors import UserError
+from microbiome_assets.errors import UnavailableError, UserError
 from tests.cohorts.local_server import closed_url, serving
 from tests.cohorts.study_files import LABEL, add, counts, loaded, metadata, written
 
 STUDY = "PRJEB1"
+ERROR_LINE = 'ERROR occurred. Not all results may have been written.Query: {"limit": 0}\n'
 # Two runs for each of twelve samples.
 RUNS = pd.DataFrame(
     {
@@ -45,19 +46,28 @@ def sample_xml(accession):
     return f'<SAMPLE accession="ERS{number}">{attributes}</SAMPLE>'
 
 
+def summary_of(table):
+    lineages = [f"sk__Bacteria;k__;s__{name.replace(' ', '_')}" for name in table]
+    return table.T.set_axis(lineages).to_csv(sep="\t", index_label="taxonomy")
+
+
 @pytest.fixture
 def archive(monkeypatch, pauses):
-    state = SimpleNamespace(overrides={}, unknown=set())
+    state = SimpleNamespace(overrides={}, unknown=set(), runs=RUNS.copy(), assemblies={})
 
     def answer(path):
         for part, reply in state.overrides.items():
-            if part in path:
-                return reply
+            # A list is of passing faults, each of which is given once.
+            if part in path and reply != []:
+                return reply.pop(0) if isinstance(reply, list) else reply
         query = {key: value for key, (value,) in parse_qs(urlsplit(path).query).items()}
         if path.startswith("/ena/portal/api/filereport"):
             if query.get("limit") != "0" or "offset" in query:
                 return 400, ""
-            runs = RUNS.sample(frac=1, random_state=len(state.requests))
+            if query["result"] == "analysis":
+                rows = state.assemblies.get(query["accession"], {}).items()
+                return "\n".join(map("\t".join, [query["fields"].split(","), *rows])) + "\n"
+            runs = state.runs.sample(frac=1, random_state=len(state.requests))
             runs = runs.reindex(columns=query["fields"].split(",")[::-1])
             return runs.iloc[: 24 * (query["accession"] == STUDY)].to_csv(sep="\t", index=False)
         if path.startswith("/ena/browser/api/xml/"):
@@ -68,15 +78,12 @@ def archive(monkeypatch, pauses):
                 else (404, "")
             )
         aliases = ["GO_study_summary.tsv", "PR2_study_summary.tsv", "SILVA-SSU_study_summary.tsv"]
-        summary = PER_RUN.rename(
-            columns=lambda name: f"sk__Bacteria;k__;s__{name.replace(' ', '_')}"
-        )
         return {
             f"/mgnify/studies/insdc/{STUDY}": json.dumps({"accession": "MGYS1"}),
             "/mgnify/studies/MGYS1": json.dumps(
                 {"downloads": [{"alias": name, "url": f"{state.url}/{name}"} for name in aliases]}
             ),
-            f"/{aliases[2]}": summary.T.to_csv(sep="\t", index_label="taxonomy"),
+            f"/{aliases[2]}": summary_of(PER_RUN),
         }.get(path, (404, ""))
 
     with serving(answer) as server:
@@ -155,6 +162,78 @@ def test_a_bad_reply_is_an_error_and_is_not_kept(tmp_path, archive, part, reply,
         add_study(tmp_path)
     archive.overrides.clear()
     assert len(add_study(tmp_path).cohort) == 12
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        ERROR_LINE,
+        RUNS[:0].to_csv(sep="\t", index=False) + ERROR_LINE,
+        RUNS[:12].to_csv(sep="\t", index=False) + ERROR_LINE,
+        RUNS[:12].to_csv(sep="\t", index=False)[:-3] + ERROR_LINE,
+    ],
+    ids=["alone", "after the header", "after some rows", "inside a row"],
+)
+def test_enas_error_line_is_retried_and_never_kept(tmp_path, archive, reply):
+    archive.overrides["filereport"] = [reply] * (web.ATTEMPTS + 1)
+    with pytest.raises(UnavailableError, match="error inside its reply"):
+        add_study(tmp_path)
+    assert list(tmp_path.iterdir()) == []
+    archive.overrides["/xml/"] = [f"<SAMPLE_SET>{sample_xml('SAMEA100')}{ERROR_LINE}"]
+    assert len(add_study(tmp_path).cohort) == 12
+
+
+def keep_half_a_study(cache):
+    """As release 0.1.0 kept a reply that broke off."""
+    folder = cache / "ena" / STUDY
+    lines = (folder / "runs.tsv").read_text().splitlines(keepends=True)
+    (folder / "runs.tsv").write_text("".join([lines[0], ERROR_LINE, *lines[1:13]]))
+    samples = "".join(map(sample_xml, RUNS["sample_accession"].unique()[:6]))
+    (folder / "samples.xml").write_text(f"<SAMPLE_SET>{samples}</SAMPLE_SET>")
+
+
+def test_a_kept_error_line_is_not_trusted_nor_are_the_samples_fetched_by_it(tmp_path, archive):
+    add_study(tmp_path)
+    keep_half_a_study(tmp_path / ".cache")
+    manifest = read_manifest(tmp_path / "data/study/one")
+    assert len(unfetched(manifest, tmp_path / ".cache")) == 2
+    assert len(loaded(tmp_path)) == 12
+    assert unfetched(manifest, tmp_path / ".cache") == []
+
+
+def pool_the_first_runs(archive):
+    """The first two samples have only pooled runs, and the third has one of its own too."""
+    pools = ["SAMEA100;SAMEA101"] * 4 + ["SAMEA102;SAMEA103"]
+    archive.runs.loc[:4, "sample_accession"] = pools
+    return dict.fromkeys(RUNS["run_accession"][:5], "a run that pools several samples")
+
+
+@pytest.mark.parametrize("labels", ["ENA's", "by run", "in a saved run table"])
+def test_the_profile_of_a_pooled_run_is_nobodys(tmp_path, archive, labels):
+    pooled = pool_the_first_runs(archive)
+    by_run = archive.runs.assign(status=["sick", "sick", "well", "well"] * 6)
+    options = {}
+    if labels == "by run":
+        options["metadata"] = written(tmp_path, by_run[["run_accession", "status"]].to_csv())
+    elif labels == "in a saved run table":
+        table = written(tmp_path, PER_RUN.to_csv(), "a.csv")
+        options = {"ena": None, "abundance": table, "metadata": written(tmp_path, by_run.to_csv())}
+    added = add_study(tmp_path, **options)
+    assert pooled.items() <= added.left_out.items()
+    assert list(added.cohort.samples.ids) == [f"SAMEA{n}" for n in range(102, 112)]
+    assert (added.cohort.samples.abundance.loc["SAMEA102"] == PER_RUN.iloc[5]).all()
+    assert not any(";" in path or "%3B" in path for path in archive.requests)
+
+
+def test_each_sample_of_a_pooled_run_has_its_own_attributes(tmp_path, archive):
+    pool_the_first_runs(archive)
+    table = counts().set_axis(RUNS["sample_accession"].unique().tolist())
+    cohort = add_study(
+        tmp_path, abundance=written(tmp_path, table.to_csv()), exposures="age"
+    ).cohort
+    assert list(cohort.samples.ids) == list(table.index)
+    assert cohort.label.tolist() == [1, 0] * 6
+    assert cohort.samples.exposures["age"].tolist() == list(range(40, 52))
 
 
 def test_the_run_table_is_optional_for_a_cohort_with_its_own_files(tmp_path, archive, monkeypatch):

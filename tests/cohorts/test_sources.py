@@ -1,4 +1,6 @@
 import hashlib
+import ssl
+import subprocess
 import threading
 
 import httpx
@@ -84,6 +86,35 @@ def test_no_network_fails_at_once_with_the_remedy(tmp_path, pauses):
     with pytest.raises(UnavailableError, match=MIRROR_VARIABLE):
         locate(source(closed_url()), tmp_path, tmp_path)
     assert pauses == []
+
+
+def test_a_certificate_holds_by_the_systems_authorities_or_is_named_as_the_fault(
+    tmp_path, monkeypatch, pauses
+):
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    options = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    made = ["-keyout", key, "-out", certificate]
+    subprocess.run(["openssl", *options.split(), *made], check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    for variable in ("SSL_CERT_FILE", "SSL_CERT_DIR"):
+        monkeypatch.delenv(variable, raising=False)
+    with serving(lambda _: BODY, tls) as server:
+        with pytest.raises(UnavailableError, match=r"not trusted \(self.signed.*SSL_CERT_FILE"):
+            web.fetch(server.url)
+        assert pauses == []
+        with monkeypatch.context() as system:
+            system.setattr(
+                ssl.SSLContext,
+                "set_default_verify_paths",
+                lambda context: context.load_verify_locations(certificate),
+            )
+            assert web.fetch(server.url) == BODY
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        assert web.fetch(server.url) == BODY
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "absent.pem"))
+        with pytest.raises(UserError, match="SSL_CERT_FILE names no readable file"):
+            web.fetch(server.url)
 
 
 def test_a_mirror_is_checked_and_nothing_is_downloaded(tmp_path, monkeypatch):

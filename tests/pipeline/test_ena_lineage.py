@@ -10,7 +10,7 @@ from microbiome_assets.pipeline.steps.catalogue import STEPS
 from microbiome_assets.pipeline.storage.shelf import Shelf
 from tests.cohorts.conftest import pauses as pauses
 from tests.cohorts.local_server import closed_url
-from tests.cohorts.test_ena import RUNS, STUDY, add_study, sample_xml
+from tests.cohorts.test_ena import RUNS, STUDY, add_study, keep_half_a_study, sample_xml
 from tests.cohorts.test_ena import archive as archive
 from tests.projects import make_project
 
@@ -44,6 +44,17 @@ def test_fetching_again_remakes_what_the_new_reply_changes(tmp_path, archive):
         Shelf(project, "study.one", "checked_cohort").part("cohort").samples.exposures.age.max()
         == 99
     )
+
+
+def test_a_kept_error_line_is_fetched_again(tmp_path, archive):
+    project = make_project(tmp_path)
+    add_study(tmp_path)
+    read(project)
+    keep_half_a_study(project.cache)
+    assert plan(project)[0].reason == "replies from ENA or MGnify changed"
+    read(project)
+    assert len(Shelf(project, "study.one", "checked_cohort").part("cohort")) == 12
+    assert read(project) == []
 
 
 def test_a_run_table_that_nothing_needs_blocks_nothing(tmp_path, archive, monkeypatch):

@@ -6,6 +6,7 @@ import pandas as pd
 
 from microbiome_assets.cohorts.findings import BlockedError, listing
 from microbiome_assets.cohorts.formats.names import DEPTH
+from microbiome_assets.cohorts.metadata.pooled_runs import pooled_runs
 from microbiome_assets.cohorts.metadata.tables import ID, find_rows, is_run_table, passes
 from microbiome_assets.cohorts.taxa.lineages import sum_columns
 from microbiome_assets.cohorts.values import (
@@ -30,6 +31,7 @@ class Joined:
 NO_METADATA = "no metadata"
 NO_PROFILE = "no profile"
 FILTERED = "outside the filter"
+POOLED = "a run that pools several samples"
 
 
 def join_samples(
@@ -54,11 +56,14 @@ def join_samples(
             f"{listing(profiles, 3)}, and the metadata has {listing(metadata[ID], 3)}. "
             "Check that the files belong together.",
         )
-    wanted = passes(metadata, row_filter)
+    wanted, pooled = passes(metadata, row_filter), pooled_runs(metadata)
+    mixtures = [id for id, rows in found.items() if (wanted[rows] & pooled[rows]).any()]
+    wanted &= ~pooled
     rows_of = {id: kept for id in profiles if (kept := [r for r in found.get(id, []) if wanted[r]])}
     left_out = {
         id: FILTERED if id in found else NO_METADATA for id in profiles if id not in rows_of
     }
+    left_out |= {id: POOLED for id in mixtures if id not in rows_of}
     names = _sample_names(metadata, column, rows_of, sample_column)
     members = pd.Series({row: names[id] for id, rows in rows_of.items() for row in rows}, dtype=str)
     unused = wanted & ~metadata.index.isin(members.index)

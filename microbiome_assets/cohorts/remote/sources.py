@@ -1,6 +1,7 @@
 """Where a manifest's files are: in its folder, in the mirror, or in the download cache."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +14,11 @@ MIRROR_VARIABLE = "MICROBIOME_ASSETS_MIRROR"
 ENA_URL_VARIABLE = "MICROBIOME_ASSETS_ENA_URL"
 ENA_RUNS = "runs.tsv"
 ENA_SAMPLES = "samples.xml"
+ENA_ASSEMBLIES = "assemblies.tsv"
 MGNIFY_TABLE = "mgnify_study_summary.tsv"
+MGNIFY_CHOICE = "mgnify_choice.json"
+# ENA puts this inside a 200, in place of the rows or after some of them.
+ENA_ERROR = re.compile(rb"(?m)^ERROR occurred|Not all results may have been written")
 
 
 @dataclass(frozen=True)
@@ -30,19 +35,39 @@ class Files:
 def unfetched(manifest: Manifest, cache: Path) -> list[str]:
     """The remote files that the cohort needs and that are in neither the cache nor the mirror."""
     names = [s.name for s in manifest.sources() if s.url and not _copies(s, cache)]
-    replies = [path for path in needed_replies(manifest, cache) if not path.exists()]
+    replies = [path for path in needed_replies(manifest, cache) if not is_kept(path)]
     return list(dict.fromkeys([*names, *(f"{manifest.ena} {path.name}" for path in replies)]))
 
 
 def needed_replies(manifest: Manifest, cache: Path, optional: bool = False) -> list[Path]:
-    """Where the replies that a cohort is made from are kept, or also its `optional` run table."""
+    """Where the replies that a cohort is made from are kept, or also the `optional` ones."""
     uses = {
         ENA_RUNS: manifest.uses_ena_metadata or optional,
         ENA_SAMPLES: manifest.uses_ena_metadata,
+        ENA_ASSEMBLIES: manifest.uses_ena_metadata and optional,
         MGNIFY_TABLE: not manifest.abundance,
+        MGNIFY_CHOICE: not manifest.abundance and optional,
     }
     accession = manifest.ena
     return [study_folder(accession, cache) / n for n, used in uses.items() if accession and used]
+
+
+def is_kept(reply: Path) -> bool:
+    """Whether a reply is there, and is none of the bad ones that earlier releases kept."""
+    if not reply.exists():
+        return False
+    if reply.name == MGNIFY_TABLE:
+        return reply.with_name(MGNIFY_CHOICE).exists() or not lacks_bacteria(reply.read_bytes())
+    # The samples that were asked for are those of the run table, so they fall with it.
+    runs = reply.with_name(ENA_RUNS)
+    if reply.name in (ENA_RUNS, ENA_SAMPLES) and runs.exists():
+        return not ENA_ERROR.search(runs.read_bytes())
+    return True
+
+
+def lacks_bacteria(table: bytes) -> bool:
+    """Whether the lineages of one of MGnify's tables are of eukaryotes alone."""
+    return b"Bacteria" not in table and (b"Fungi" in table or b"Eukaryota" in table)
 
 
 def is_offline() -> bool:

@@ -1,5 +1,7 @@
 """One HTTP GET with time-outs, bounded retries and a size limit."""
 
+import re
+import ssl
 import time
 from collections.abc import Mapping
 from datetime import UTC, datetime
@@ -32,17 +34,34 @@ class _UnreachableError(Exception):
         self.retry = retry
 
 
+class _UntrustedError(Exception):
+    """The server answered, with a certificate that does not hold."""
+
+
 def fetch(
-    url: str, query: Mapping[str, str] | None = None, *, remedy: str = "", limit: str = "bytes"
+    url: str,
+    query: Mapping[str, str] | None = None,
+    *,
+    remedy: str = "",
+    limit: str = "bytes",
+    error_line: re.Pattern[bytes] | None = None,
 ) -> bytes | None:
     """The body at `url`, or None if the server says that there is none (404).
 
-    Busy servers and broken transfers are tried again. Having no network at all fails at once.
+    Busy servers, broken transfers and bodies that hold an `error_line` are tried again. Having no
+    network at all fails at once, and so does a bad certificate.
     """
+    remedy = remedy and f", {remedy}"
     try:
-        return _get(url, query, limit)
+        return _get(url, query, limit, error_line)
+    except _UntrustedError as fault:
+        raise UnavailableError(
+            f"The certificate of {url} is not trusted ({fault}). If your network inspects HTTPS, "
+            f"add its authority to the system's certificates or name its file in SSL_CERT_FILE"
+            f"{remedy}."
+        ) from None
     except _UnreachableError as fault:
-        advice = f"Try again when it can be reached{', ' + remedy if remedy else ''}."
+        advice = f"Try again when it can be reached{remedy}."
         raise UnavailableError(f"{url} cannot be reached ({fault}). {advice}") from None
 
 
@@ -53,15 +72,20 @@ def fetch(
     wait_initial=FIRST_PAUSE,
     wait_jitter=0,
 )
-def _get(url: str, query: Mapping[str, str] | None, limit: str) -> bytes | None:
+def _get(
+    url: str, query: Mapping[str, str] | None, limit: str, error_line: re.Pattern[bytes] | None
+) -> bytes | None:
     try:
         with httpx.stream(
-            "GET", url, params=query, timeout=TIMEOUT, follow_redirects=True
+            "GET", url, params=query, timeout=TIMEOUT, follow_redirects=True, verify=_trusted()
         ) as reply:
             if reply.is_success:
-                return _body(reply, url, limit)
-    except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError):
-        raise _UnreachableError("no connection", retry=False) from None
+                body = _body(reply, url, limit)
+                if error_line and error_line.search(body):
+                    raise _UnreachableError("it reported an error inside its reply", retry=True)
+                return body
+    except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
+        raise _connection_fault(error) from None
     except (httpx.InvalidURL, httpx.UnsupportedProtocol) as error:
         raise UserError(f"{url} is not a valid address: {error}") from None
     except httpx.RequestError as error:
@@ -74,6 +98,28 @@ def _get(url: str, query: Mapping[str, str] | None, limit: str) -> bytes | None:
         raise UserError(f"{url} refused the request with HTTP {status}. Check the address.")
     is_passing = status in _PASSING_FAULTS and pause <= LONGEST_PAUSE
     raise _UnreachableError(f"HTTP {status}", is_passing and (pause if pause > 0 else True))
+
+
+def _trusted() -> ssl.SSLContext:
+    """httpx's own authorities and the system's, where an institute's proxy has its certificate."""
+    try:
+        context = httpx.create_ssl_context()
+    except OSError as error:
+        raise UserError(
+            f"SSL_CERT_FILE names no readable file of certificates ({error.strerror}). "
+            "Correct it, or unset it."
+        ) from None
+    context.load_default_certs()
+    return context
+
+
+def _connection_fault(error: BaseException) -> Exception:
+    cause: BaseException | None = error
+    while cause and not isinstance(cause, ssl.SSLError):
+        cause = cause.__cause__ or cause.__context__
+    if isinstance(cause, ssl.SSLCertVerificationError):
+        return _UntrustedError(cause.verify_message)
+    return _UnreachableError("the TLS handshake failed" if cause else "no connection", retry=False)
 
 
 def _body(reply: httpx.Response, url: str, limit: str) -> bytes:

@@ -46,7 +46,7 @@ def raw_ena_samples(manifest: Manifest, files: Files, raw_ena_runs: EnaRuns) -> 
     settings=["rank"],
     # The metadata's ids can be all that tells which way round the table is.
     manifest=["abundance", "taxonomy", "metadata", "ena", "profiler", "decimal", *COLUMN_KEYS],
-    replies=[sources.MGNIFY_TABLE],
+    replies=[sources.MGNIFY_TABLE, sources.MGNIFY_CHOICE, sources.ENA_ASSEMBLIES],
     offers=["embedded_metadata"],
     checks=["unique_ids", "valid_abundances"],
 )
