@@ -1,4 +1,5 @@
 # Dagster's settings for this project. History is kept in SQLite, under .dagster/.
+# `microbiome-assets` turns these two off whatever they say here.
 nux:
   enabled: false
 telemetry:

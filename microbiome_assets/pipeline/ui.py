@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 from microbiome_assets.errors import UserError
 from microbiome_assets.pipeline.addresses import REPORTS_URL_VARIABLE, UI_URL_VARIABLE
 from microbiome_assets.pipeline.definitions import history
+from microbiome_assets.pipeline.privacy import keep_private
 from microbiome_assets.pipeline.project import PROJECT_VARIABLE, Project
 from microbiome_assets.pipeline.report_server import serving_reports
 
@@ -28,12 +29,15 @@ def serve_ui(project: Project, port: int, announce: Callable[[str], None]) -> No
     workspace = project.root / "workspace.yaml"
     if not workspace.exists():
         raise UserError(f"{workspace} is missing. `microbiome-assets init` writes it.")
+    keep_private(project)
+    # Dagster would take modules, `.env` and a second `dagster.yaml` from the folder it starts in.
+    empty_folder = project.dagster_home / "ui"
+    empty_folder.mkdir(exist_ok=True)
     with _only_ui(project), serving_reports(project, _HOST) as reports_url:
         _clean_up(project)
         _require_free(port)
         url = f"http://{_HOST}:{port}"
         environment = os.environ | {
-            "DAGSTER_HOME": str(project.dagster_home),
             PROJECT_VARIABLE: str(project.root),
             UI_URL_VARIABLE: url,
             REPORTS_URL_VARIABLE: reports_url,
@@ -47,7 +51,7 @@ def serve_ui(project: Project, port: int, announce: Callable[[str], None]) -> No
         for number in _STOP_SIGNALS:
             signal.signal(number, signal.default_int_handler)
         try:
-            dagster = subprocess.Popen(command, cwd=project.dagster_home, env=environment)
+            dagster = subprocess.Popen(command, cwd=empty_folder, env=environment)
             announce(f"Starting the UI at {url}\nReports are at {reports_url}\nCtrl-C stops it.")
             raise UserError(f"Dagster stopped by itself, with exit code {dagster.wait()}.")
         except KeyboardInterrupt:

@@ -6,6 +6,7 @@ import threading
 from multiprocessing.connection import Connection
 
 from microbiome_assets.pipeline.planning.plan import Target
+from microbiome_assets.pipeline.privacy import keep_private
 from microbiome_assets.pipeline.project import Project
 
 
@@ -24,6 +25,7 @@ def prepare_worker(lifeline: Connection) -> None:
 
 def work(project: Project, target: Target, command: str) -> str:
     """Make the target's steps. Returns what went wrong, if anything did."""
+    keep_private(project)
     # Imported here, so that the command's own process never loads Dagster.
     from microbiome_assets.pipeline.definitions.launch import launch
 

@@ -7,6 +7,7 @@ import dagster as dg
 
 from microbiome_assets.errors import UserError
 from microbiome_assets.pipeline.addresses import BROKER_VARIABLE
+from microbiome_assets.pipeline.privacy import keep_private
 from microbiome_assets.pipeline.project import PROJECT_VARIABLE, Project
 
 REDELIVERY_VARIABLE = "MICROBIOME_ASSETS_REDELIVERY_SECONDS"
@@ -32,6 +33,7 @@ def serve_worker(project: Project, name: str, slots: int) -> None:
     broker = os.environ.get(BROKER_VARIABLE)
     if not broker:
         raise UserError(f"Set {BROKER_VARIABLE} to the Redis URL, such as redis://HOST:6379/0.")
+    keep_private(project)
     os.environ[PROJECT_VARIABLE] = str(project.root)
     app = make_app({"broker": broker, "backend": broker})
     app.conf.update(_celery_settings())

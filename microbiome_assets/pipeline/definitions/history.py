@@ -4,8 +4,9 @@ import dagster as dg
 from filelock import FileLock
 
 from microbiome_assets.atomic import write_text
+from microbiome_assets.errors import UserError
+from microbiome_assets.pipeline.privacy import dagster_settings, plain_dagster_home
 from microbiome_assets.pipeline.project import Project
-from microbiome_assets.pipeline.scaffold import template
 
 PARTITION_TAG = "dagster/partition"
 PLAN_TAG = "microbiome-assets/plan"
@@ -24,10 +25,13 @@ def open_history(project: Project) -> dg.DagsterInstance:
     """The project's own instance, configured by its `dagster.yaml`."""
     # Processes that set up an empty home at the same time corrupt it.
     with FileLock(project.lock_path("history")):
-        own = project.root / "dagster.yaml"
-        settings = own.read_text("utf-8") if own.exists() else template("dagster.yaml")
-        write_text(project.dagster_home / "dagster.yaml", settings)
-        instance = dg.DagsterInstance.from_config(str(project.dagster_home))
+        home = plain_dagster_home(project)
+        write_text(home / "dagster.yaml", dagster_settings(project))
+        try:
+            instance = dg.DagsterInstance.from_config(str(home))
+        except dg.DagsterInvalidConfigError as error:
+            reason = " ".join(str(error).split())
+            raise UserError(f"Correct {project.root / 'dagster.yaml'}. {reason}") from None
         instance.get_runs_count()
         instance.all_asset_keys()
         return instance
