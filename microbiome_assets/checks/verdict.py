@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from microbiome_assets.checks.adjustment import ScoredCohort, adjust
+from microbiome_assets.checks.adjustment import Adjusted, ScoredCohort, adjust
 from microbiome_assets.checks.columns import INFERRED_DEPTH, Column
 from microbiome_assets.checks.design import why_inseparable
 from microbiome_assets.checks.results import CONFOUNDED, NO_SIGNAL, SIGNAL, Verdict
@@ -19,6 +19,8 @@ _GOES_WITH_LABEL = 0.2
 _LENIENT_LEVEL, _LEVEL, _STRICT_LEVEL = 0.25, 0.05, 0.01
 _ALWAYS_TESTED = ("depth", "host")
 _NOTABLE_FALL = 0.02
+# A column that leaves more of the label's variance unexplained is only loosely tied to it.
+_WEAK_TIE = 0.75
 
 
 def judge(aurocs: pd.DataFrame, cohorts: Sequence[ScoredCohort] = (), remark: str = "") -> Verdict:
@@ -92,11 +94,7 @@ def _row(
     value, low, high = np.clip(area + np.array([found.change, found.low, found.high]), 0, 1)
     kept = (value - CHANCE) / (area - CHANCE)
     changes_profiles = found.profile_p < (_STRICT_LEVEL if column.equals_label else _LEVEL)
-    # An unknown measurement that equals the label leaves too little to estimate `kept` from.
-    takes_most = kept < 0.5 and not column.equals_label
-    # A measurement of unknown kind is more often a sign of the disease than a batch.
-    level = _LENIENT_LEVEL if column.is_measured and column.meaning == "unknown" else _LEVEL
-    if found.p < level or column.may_mediate or not (changes_profiles or takes_most):
+    if _is_excused(column, found, kept, changes_profiles):
         is_notable = column.p < _STRICT_LEVEL and area - value >= _NOTABLE_FALL
         outcome = (
             EXPLAINS_PART
@@ -118,6 +116,21 @@ def _row(
         "p": found.p,
         "outcome": outcome,
     }
+
+
+def _is_excused(column: Column, found: Adjusted, kept: float, changes_profiles: bool) -> bool:
+    """Whether a signal stands, of whose lead over chance the share `kept` is left."""
+    if found.p < _LEVEL or column.may_mediate:
+        return True
+    if not _is_batch_like(column):
+        # A measurement of unknown kind is more often a sign of the disease than a batch. One that
+        # equals the label leaves too little to estimate `kept` from.
+        is_idle = not changes_profiles and (kept > 0.5 or column.equals_label)
+        return found.p < _LENIENT_LEVEL or is_idle
+    if column.unexplained > _WEAK_TIE:
+        return not changes_profiles and kept > 0.5
+    # The few exceptions show a batch's effect only faintly, so the burden is on the signal.
+    return column.role not in _ALWAYS_TESTED and found.profile_p > _LENIENT_LEVEL and kept > 0.85
 
 
 def _after_adjustment(adjusted: pd.DataFrame, score: str) -> tuple[str, str]:

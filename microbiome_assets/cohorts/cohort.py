@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from microbiome_assets.cohorts.alignment import by_sample_id
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.views import VARIABLE_KINDS
 
@@ -46,6 +47,7 @@ class Cohort:
         unlabelled: Profiles without any diagnosis, which co-training may learn from.
         others: Samples whose diagnosis is neither case nor control. No model learns from them.
         records: Of all of these samples.
+        rank, recipes: How its taxa and variables were made, for a saved model to do the same.
     """
 
     name: str
@@ -54,6 +56,11 @@ class Cohort:
     unlabelled: Samples | None = None
     others: Samples | None = None
     records: Records = field(default_factory=Records)
+    rank: str | None = None
+    recipes: list[dict[str, Any]] | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "label", by_sample_id(self.samples, self.label))
 
     @staticmethod
     def from_frames(

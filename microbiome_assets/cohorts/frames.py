@@ -1,7 +1,7 @@
 """A cohort from data frames, through the readers, id matching and checks that files get."""
 
 import warnings
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -20,14 +20,6 @@ from microbiome_assets.cohorts.values import column_like
 from microbiome_assets.errors import UserError
 
 _KEYS_OF_FILES = {"ena", "ena_metadata", "subcohorts", "settings"}
-
-
-@dataclass(frozen=True, eq=False)
-class CohortOfFrames(Cohort):
-    """A cohort with no manifest on disk, which keeps what a saved model needs of one."""
-
-    rank: str | None = None
-    recipes: list[dict[str, Any]] = field(default_factory=list)
 
 
 def cohort_of_frames(
@@ -75,7 +67,7 @@ def cohort_of_frames(
     for remark in [*profiles.notes, *(f.message for f in assembly.findings if not f.passed)]:
         if remark != "Samples are in rows.":
             warnings.warn(remark, stacklevel=3)
-    return CohortOfFrames(**vars(cohort), rank=rank, recipes=manifest.recipes())
+    return cohort
 
 
 def _with_plain_ids(

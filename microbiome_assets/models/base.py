@@ -3,6 +3,7 @@
 from typing import Any, Self
 
 import numpy as np
+from scipy.special import logit
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
@@ -46,6 +47,11 @@ class CohortModel(ClassifierById, BaseEstimator):
         check_is_fitted(self)
         probability = np.asarray(self._probability(Samples.of(X)), dtype=float)
         return np.column_stack([1 - probability, probability])
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """The log-odds of the label that sorts last, which scikit-learn's scorers call positive."""
+        probability = self.predict_proba(X)[:, np.argmax(self.classes_)]
+        return logit(np.clip(probability, 1e-15, 1 - 1e-15))
 
     def predict(self, X: Any) -> np.ndarray:
         """The call at `threshold_`."""

@@ -7,6 +7,12 @@ from microbiome_assets.checks.verdict import EXPLAINS_PART, column_title
 from microbiome_assets.reports import wording
 from microbiome_assets.reports.page import Block, Listing, Point
 
+VERDICT_METHOD = (
+    "A signal was claimed only if the 95% interval of the microbiome's AUROC lay above 0.5; "
+    "without one, the other inputs shared a one-sided level of 1%. For sequencing depth, host "
+    "share and each metadata column that went with the diagnosis, the held-out scores were also "
+    "compared between cases and controls alike in it, by regression on one sample per subject."
+)
 _MOST_NAMED, _CLEARLY = 3, 0.01
 _ROLES = {"depth": "sequencing depth", "host": "host share", "age": "age"}
 

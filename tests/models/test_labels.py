@@ -5,7 +5,9 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 from sklearn.base import clone
+from sklearn.model_selection import cross_val_score
 
+from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.simulation import simulate_cohort
 from microbiome_assets.errors import UserError
@@ -15,6 +17,7 @@ from microbiome_assets.models.forest import ForestClassifier, ForestRegressor
 from microbiome_assets.models.hfe import HFE
 from microbiome_assets.models.labels import cases_and_controls
 from microbiome_assets.models.mhtp.selection import AssociationSelector, MicrobiomeSelector
+from microbiome_assets.models.registry import make_model
 
 COHORT = simulate_cohort(cases=20, controls=20, taxa=20, effect=4, seed=0).cohort
 TABLE, LABEL = COHORT.samples.relative, COHORT.label
@@ -111,3 +114,16 @@ def test_the_parts_of_models_match_labels_by_id_too(estimator):
         assert shuffled.score(TABLE, SHUFFLED) == plain.score(TABLE, LABEL.to_numpy()) > 0.5
     else:
         assert_array_equal(shuffled.transform(TABLE), plain.transform(TABLE))
+
+
+@pytest.mark.parametrize("words", [("healthy", "CRC"), ("control", "tumour")])
+def test_scikit_learns_auroc_is_the_right_way_up_with_any_words(words):
+    cohort = simulate_cohort(effect=3, taxa=30).cohort
+    labels = np.array(words)[cohort.label]
+    model = make_model("ridge")
+    assert cross_val_score(model, cohort.samples.abundance, labels, scoring="roc_auc").mean() > 0.7
+
+
+def test_a_cohort_matches_its_label_by_id():
+    cohort = simulate_cohort(taxa=10).cohort
+    assert Cohort("a", cohort.samples, cohort.label.iloc[::-1]).label.equals(cohort.label)

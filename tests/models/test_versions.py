@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -7,6 +8,8 @@ import pytest
 from microbiome_assets.errors import UserError
 from microbiome_assets.models.saving import ARRAYS, save_model
 from microbiome_assets.models.versions import METRICS, PIN, RECORD, ModelVersions
+
+BOTH = "microbiome+exposome"
 
 
 class TinyPredictor:
@@ -24,7 +27,7 @@ def history(tmp_path):
     return ModelVersions(tmp_path / "models")
 
 
-def publish(history, aurocs, edited="", half_width=0.1, predictor=None):
+def publish(history, aurocs, edited="", half_width=0.1, predictor=None, flaw=""):
     table = pd.DataFrame({"test": list(aurocs), "value": list(aurocs.values())})
     table = table.assign(model="ensemble", inputs="microbiome", metric="auroc")
     table = table.assign(low=table["value"] - half_width, high=table["value"] + half_width)
@@ -34,7 +37,7 @@ def publish(history, aurocs, edited="", half_width=0.1, predictor=None):
         table = pd.concat([table.assign(train="others"), table.assign(train="a", value=0.1)])
     table = pd.concat([table, table.assign(model="random_forest", value=0.2)])
     cohorts = {name: "new" if name == edited else "old" for name in aurocs}
-    return history.publish(predictor or TinyPredictor(), cohorts, table)
+    return history.publish(predictor or TinyPredictor(), cohorts, table, flaw)
 
 
 def test_a_version_records_what_it_was_made_from(history):
@@ -59,8 +62,9 @@ def test_a_version_records_what_it_was_made_from(history):
         ({"a": 0.79, "b": 0.89, "c": 0.9}, "", True, "not clearly worse"),
         ({"a": 0.85, "b": 0.9, "c": 0.2}, "", True, "not clearly worse"),
         ({"a": 0.5, "b": 0.5}, "b", True, "b was edited"),
-        ({"a": 0.5, "c": 0.5}, "", True, "b was removed"),
-        ({"a": 0.5, "b": float("nan"), "c": 0.5}, "", True, "fewer than two"),
+        ({"a": 0.5}, "", True, "b was removed"),
+        ({"a": 0.5, "b": float("nan"), "c": 0.5}, "", False, "on the 1 left-out cohort that"),
+        ({"a": 0.8, "b": 0.5, "c": 0.5}, "a", False, "0.500 against 0.900"),
     ],
 )
 def test_promotion_and_its_reason(history, new, edited, promoted, reason):
@@ -80,7 +84,7 @@ def test_a_small_fall_that_many_cohorts_agree_on_is_held_back(history):
 
 def test_one_cohort_gives_nothing_to_compare_with(history):
     assert publish(history, {"a": 0.9}).auroc == 0.9
-    assert "fewer than two" in publish(history, {"a": 0.5, "b": 0.5}).reason
+    assert "no unchanged left-out cohort" in publish(history, {"a": 0.5, "b": 0.5}).reason
 
 
 def test_a_held_back_version_is_not_the_next_ones_rival(history):
@@ -140,3 +144,45 @@ def test_an_interrupted_publication_leaves_the_last_version(history):
     assert [version.number for version in history.all()] == [1]
     assert publish(history, {"a": 0.8}, edited="a").number == 2
     assert not killed.exists()
+
+
+def test_editing_the_cohort_that_spoiled_a_version_does_not_promote_the_next(history):
+    publish(history, {"a": 0.9, "b": 0.9})
+    for edited in ("", "c"):
+        assert not publish(history, {"a": 0.55, "b": 0.55, "c": 0.5}, edited).promoted
+    assert history.current().number == 1
+
+
+def test_versions_are_compared_on_the_inputs_that_both_have(history):
+    def scores(cohorts, **by_inputs):
+        rows = [(test, inputs, value) for test in cohorts for inputs, value in by_inputs.items()]
+        table = pd.DataFrame(rows, columns=["test", "inputs", "value"]).replace("both", BOTH)
+        table = table.assign(low=table.value - 0.05, high=table.value + 0.05)
+        predictor = TinyPredictor()
+        predictor.main_inputs = table.inputs.iloc[-1]
+        table = table.assign(model="ensemble", metric="auroc", train="others")
+        return history.publish(predictor, dict.fromkeys(cohorts, "same"), table)
+
+    scores("ab", microbiome=0.7, both=0.95)
+    assert scores("abc", microbiome=0.72).promoted
+    assert not scores("abcd", microbiome=0.55, both=0.9).promoted
+
+
+@pytest.mark.parametrize("deleted", ["v0002", "."])
+def test_a_number_is_never_reused_and_a_pin_never_passes_on(history, deleted):
+    publish(history, {"a": 0.8})
+    history.pin(publish(history, {"a": 0.7}).number)
+    shutil.rmtree(history.folder / deleted)
+    assert publish(history, {"a": 0.6}).number == 3
+    if deleted != ".":
+        (history.folder / "v0003").rename(history.folder / "v0002")
+        with pytest.raises(UserError, match="pinned"):
+            history.current()
+
+
+def test_a_confounded_version_is_held_back_and_withdraws_its_twin(history):
+    publish(history, {"a": 0.8})
+    publish(history, {"a": 0.9}, edited="a")
+    version = publish(history, {"a": 0.9}, edited="a", flaw="By 'hospital'.")
+    assert (version.promoted, version.reason) == (False, "Held back: confounded. By 'hospital'.")
+    assert history.current().number == 1

@@ -3,6 +3,7 @@ import pytest
 
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.evaluation.results import Validation
+from microbiome_assets.evaluation.verdicts import cohort_verdict
 from microbiome_assets.reports import wording
 from microbiome_assets.reports.answers import answer
 from microbiome_assets.reports.scores import inputs_of
@@ -31,7 +32,8 @@ def opening(both, microbiome, clinical, gain=(0.0, -0.1, 0.1), alone=(0.6, 0.55)
         "left_out": pd.DataFrame({"variable": changes.get("left_out", []), "folds": 1}),
         "predictions": pd.DataFrame({"repeat": [0], "fold": [0]}),
     }
-    return answer(Validation.of(tables), Settings(), "here", "")
+    scores = Validation.of(tables)
+    return answer(scores, cohort_verdict(scores), Settings(), "here", "")
 
 
 def said(result):
@@ -45,8 +47,10 @@ def said(result):
         ((0.84, 0.8, 0.8), "well here, but the microbiome adds no clear gain"),
         ((0.65, 0.65, 0.5), "only weakly"),
         ((0.58, 0.55, 0.5), "No signal:"),
-        ((0.8, 0.52, 0.8), "the microbiome alone shows no clear signal"),
+        ((0.8, 0.52, 0.8), "No signal in the microbiome"),
         ((0.58, 0.5, 0.7), "No signal in the microbiome"),
+        # Its own interval clears chance, but not once it is one of several tests.
+        ((0.58, 0.5, 0.61), "No signal:"),
         ((0.58, 0.7, 0.5), "The evidence is mixed"),
     ],
 )

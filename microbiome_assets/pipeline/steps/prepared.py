@@ -48,7 +48,7 @@ def checked_cohort(
     cohort = assembly.checked()
     assembly.findings += design_findings(cohort)
     # Apart, so that no model can reach the records, and an edit to them refits none.
-    parts = {"cohort": replace(cohort, records=Records()), "records": cohort.records}
+    parts = {"cohort": replace(cohort, records=Records(), rank=None, recipes=None), "records": cohort.records}
     return Result(assembly.tables(), parts)
 
 
