@@ -183,6 +183,11 @@ def test_enas_error_line_is_retried_and_never_kept(tmp_path, archive, reply):
     assert len(add_study(tmp_path).cohort) == 12
 
 
+def test_a_saved_run_table_with_the_error_line_is_refused(tmp_path):
+    with pytest.raises(UserError, match="holds ENA's error line"):
+        add(tmp_path, PER_RUN, RUNS[:12].to_csv(sep="\t", index=False) + ERROR_LINE)
+
+
 def keep_half_a_study(cache):
     """As release 0.1.0 kept a reply that broke off."""
     folder = cache / "ena" / STUDY

@@ -37,6 +37,8 @@ def table_of_grid(grid: Grid) -> pd.DataFrame:
         from_ena = "run_accession" in grid.header
         raise UserError(f"{grid.name} has a header and no rows.{unknown if from_ena else ''}")
     rows = [grid.row(row) for row in range(1, len(grid))]
+    if "run_accession" in grid.header and any("ERROR occurred." in "".join(row) for row in rows):
+        raise UserError(f"{grid.name} holds ENA's error line, so it lacks runs. Download it again.")
     return pd.DataFrame(rows, grid.lines[1:], distinct_names(grid.header), dtype=str)
 
 

@@ -78,6 +78,7 @@ def is_lineage(text: str) -> bool:
     """Whether a name gives its rank or its ancestors."""
     return bool(
         re.match(r'"?((sk|[dkpcofgst]|D_\d)__|[dk]:[A-Z]|[A-Za-z][^;|]*[;|] ?"?[A-Z_])', text)
+        or re.match(r"Root; ?(sk|[dk])__", text)
     )
 
 
