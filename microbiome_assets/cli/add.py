@@ -1,5 +1,6 @@
 """`add`: bring a cohort into the project."""
 
+import json
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -29,9 +30,16 @@ def add(
     markers: Annotated[list[str] | None, _option("A,B", "Clinical tests to learn from.")] = None,
     covariates: Annotated[list[str] | None, _option("A,B", "Variables to adjust for.")] = None,
     subgroups: Annotated[list[str] | None, _option("A,B", "Variables to report by.")] = None,
+    batch: Annotated[list[str] | None, _option("A,B", "Sites, kits, plates or runs.")] = None,
+    consequences: Annotated[
+        list[str] | None, _option("A,B", "Columns that follow from the diagnosis, such as a stage.")
+    ] = None,
     subject: Annotated[str | None, _option("COL", "The person that a sample is from.")] = None,
     sample: Annotated[str | None, _option("COL", "The sample that a run belongs to.")] = None,
     taxonomy: Annotated[Path | None, _option("FILE", "The lineages of OTUs or variants.")] = None,
+    renamings: Annotated[
+        Path | None, _option("FILE", "Other names of taxa, each beside the name to use.")
+    ] = None,
     ena: Annotated[str | None, _option("ACCESSION", "Fetch this study from ENA.")] = None,
     example: Annotated[str | None, _option("NAME", "Add the example papers or crc.")] = None,
     filter: Annotated[
@@ -87,15 +95,18 @@ def _add_files(key: str, options: dict[str, Any]) -> None:
     assembly = add_cohort(Path.cwd(), key, **options)
     cohort = assembly.checked()
     samples, cases = cohort.samples, int(cohort.label.sum())
+    source = assembly.source.iloc[0]
     counts = [
         f"{kind.key}: {samples.table(view).shape[1]}" for view, kind in VARIABLE_KINDS.items()
     ]
     typer.echo(
         f"Added {key}: {cases:,} cases and {len(cohort) - cases:,} controls, "
-        f"{samples.abundance.shape[1]:,} taxa, {', '.join(counts)}."
+        f"{samples.abundance.shape[1]:,} {source['kind']}, {', '.join(counts)}."
     )
-    if notes := assembly.source["notes"].iloc[0]:
-        typer.echo(f"  {notes}")
+    if source["notes"]:
+        typer.echo(f"  {source['notes']}")
+    if set_aside := json.loads(source["set_aside"]):
+        typer.echo(f"  Set aside as metadata: {', '.join(map(repr, set_aside))}.")
     for finding in [*assembly.findings, *design_findings(cohort)]:
         if not finding.passed or (finding.check == "samples_joined" and assembly.left_out):
             typer.echo(f"  {finding.check}: {finding.message}")

@@ -31,7 +31,7 @@ def inspect(
         return
     for key, value in about.items():
         if isinstance(value, list | dict):
-            value = listing(value, 50)
+            value = listing(value, len(value)) if value else ""
         if value not in (None, ""):
             gap = "\n" if key == "values" else " "
             typer.echo(f"{key.replace('_', ' ')}:{gap}{value}")

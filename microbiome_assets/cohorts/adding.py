@@ -14,8 +14,10 @@ from microbiome_assets.atomic import staged
 from microbiome_assets.cohorts.assembly import Assembly, assemble
 from microbiome_assets.cohorts.findings import listing
 from microbiome_assets.cohorts.formats.profiles import Hints
+from microbiome_assets.cohorts.formats.r_objects import is_r_file
 from microbiome_assets.cohorts.formats.reading import Document, profile_files
 from microbiome_assets.cohorts.formats.spreadsheets import WORKBOOK
+from microbiome_assets.cohorts.formats.unpacking import unpack
 from microbiome_assets.cohorts.limits import check_limit
 from microbiome_assets.cohorts.loading import read_abundance, read_metadata
 from microbiome_assets.cohorts.manifest import (
@@ -33,12 +35,15 @@ from microbiome_assets.cohorts.metadata.tables import (
     id_candidates,
     id_column,
     matching_column,
+    require_samples_in_rows,
     value_counts,
 )
 from microbiome_assets.cohorts.remote.ena import study_metadata
 from microbiome_assets.cohorts.remote.sources import Files
 from microbiome_assets.cohorts.values import find_column, required_column
 from microbiome_assets.errors import UserError
+
+_LISTS_OF_COLUMNS = (*VARIABLE_KEYS, "batch", "consequences")
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,7 @@ class Request:
     abundance: Sequence[Path] = ()
     metadata: Sequence[Path] = ()
     taxonomy: Path | None = None
+    renamings: Path | None = None
     ena: str | None = None
     label: str | None = None
     case: Sequence[str] = ()
@@ -56,6 +62,8 @@ class Request:
     markers: Sequence[str] = ()
     covariates: Sequence[str] = ()
     subgroups: Sequence[str] = ()
+    batch: Sequence[str] = ()
+    consequences: Sequence[str] = ()
     subject: str | None = None
     sample: str | None = None
     filter: Mapping[str, Sequence[str]] = field(default_factory=dict)
@@ -71,7 +79,7 @@ class Request:
 
 def add_cohort(project: Path, key: str, **options: Any) -> Assembly:
     """Add the cohort `key` to a project, whole or not at all. `Request` lists the options."""
-    for name in ("abundance", "metadata", "case", "control", "missing", *VARIABLE_KEYS):
+    for name in ("abundance", "metadata", "case", "control", "missing", *_LISTS_OF_COLUMNS):
         given = options.get(name) or []
         options[name] = [given] if isinstance(given, str | Path) else given
     request = Request(**options)
@@ -111,6 +119,7 @@ def _fill(folder: Path, name: str, cache: Path, request: Request) -> Assembly:
         has_sheets = "" not in document.sheets
         source["sheet"] = has_sheets and (request.sheet or document.metadata_sheet(ids, columns))
         table = document.metadata(source["sheet"] or None)
+        require_samples_in_rows(table, document.content.name, ids)
         stated = request.id and (len(documents) == 1 or find_column(table, request.id))
         column = request.id if stated else matching_column(table, ids)[0]
         source["id"] = column if stated or column != id_column(table) else None
@@ -146,13 +155,14 @@ def _manifest_content(folder: Path, request: Request) -> dict[str, Any]:
         "ena_metadata": bool(request.ena),
         "abundance": abundance,
         "taxonomy": request.taxonomy and copied(Path(request.taxonomy)),
+        "renamings": request.renamings and copied(Path(request.renamings)),
         "metadata": [copied(Path(path)) for path in request.metadata],
         # Stand-ins until the metadata has been read, which is what they are chosen from.
         "label": {"column": request.label or "?", "case": ["?"], "control": ["?"]},
         "filter": {column: list(values) for column, values in request.filter.items()},
         "sample": request.sample,
         "subject": request.subject,
-        **{key: _split(getattr(request, key)) for key in VARIABLE_KEYS},
+        **{key: _split(getattr(request, key)) for key in _LISTS_OF_COLUMNS},
         "missing": _split(request.missing),
         "decimal": request.decimal,
     }
@@ -173,9 +183,9 @@ def _copy(path: Path, folder: Path, subfolder: str) -> str:
 
 
 def _abundance_sheet(path: Path) -> str | None:
-    with path.open("rb") as stream:
-        is_workbook = stream.read(4).startswith(WORKBOOK)
-    return Document.open(path).abundance_sheet(Hints()) if is_workbook else None
+    content = unpack(path, path.name)
+    has_sheets = content.data.startswith(WORKBOOK) or is_r_file(content)
+    return Document.open(path).abundance_sheet(Hints()) if has_sheets else None
 
 
 def _manifest(content: dict[str, Any]) -> Manifest:
@@ -223,6 +233,6 @@ def _roles(metadata: pd.DataFrame, request: Request) -> dict[str, Any]:
             )
     variables = {
         key: [required_column(columns, name) for name in _split(getattr(request, key), columns)]
-        for key in VARIABLE_KEYS
+        for key in _LISTS_OF_COLUMNS
     }
     return {"label": label, **variables}

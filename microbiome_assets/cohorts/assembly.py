@@ -1,5 +1,6 @@
 """From a cohort's raw tables to a checked `Cohort`, with an account of every sample."""
 
+import json
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import astuple, dataclass, field
@@ -15,10 +16,13 @@ from microbiome_assets.cohorts.metadata.joining import FILTERED, Joined, join_sa
 from microbiome_assets.cohorts.metadata.tables import ID, has_value, passes, value_counts
 from microbiome_assets.cohorts.metadata.variables import make_variable
 from microbiome_assets.cohorts.people import group_samples
-from microbiome_assets.cohorts.results import CheckedCohort, RawAbundance, RawMetadata
+from microbiome_assets.cohorts.results import CheckedCohort, RawAbundance, RawMetadata, renamings_of
 from microbiome_assets.cohorts.samples import Samples
+from microbiome_assets.cohorts.strays import derived_columns, tied_to_label
+from microbiome_assets.cohorts.taxa.host import HOST_SHARE
+from microbiome_assets.cohorts.taxa.identity import Naming
 from microbiome_assets.cohorts.taxa.lineages import at_rank
-from microbiome_assets.cohorts.values import is_missing, required_column, value_key
+from microbiome_assets.cohorts.values import find_column, is_missing, required_column, value_key
 from microbiome_assets.cohorts.views import VARIABLE_KINDS
 from microbiome_assets.errors import UserError
 
@@ -100,6 +104,9 @@ def _build(
         reason = f"neither case nor control ({diagnoses[id]})"
         assembly.left_out[id] = "no label" if undiagnosed[id] else reason
     _report_left_out(assembly, joined.notes)
+    table, set_aside = _set_aside(assembly, abundance, joined, label, diagnoses)
+    added = [name for name in set_aside if name == HOST_SHARE or not find_column(metadata, name)]
+    metadata = metadata.assign(**dict(set_aside[added].items()))
     has_taxa = table.to_numpy().any(axis=1)
     empty = label.index[label.notna() & ~has_taxa]
     assembly.left_out |= dict.fromkeys(empty, EMPTY)
@@ -110,6 +117,7 @@ def _build(
     labelled, undiagnosed = label.notna().to_numpy(), undiagnosed[has_taxa].to_numpy()
     _check_classes(assembly, label[labelled], diagnoses, manifest)
     others = ~labelled & ~undiagnosed
+    derived = derived_columns(set_aside[has_taxa], table)
     groups, finding = group_samples(table, metadata, label, others, manifest.subject)
     assembly.findings.append(finding)
     _check_size(assembly, label[labelled], groups[labelled])
@@ -117,7 +125,8 @@ def _build(
     found = table.to_numpy().any(axis=0, where=labelled[:, None])
     lineages = abundance.lineages.set_index("taxon")["lineage"].rename_axis(None)
     table = table if found.all() else table.loc[:, found]
-    table, lineages = at_rank(table, lineages[table.columns], rank)
+    naming = Naming(renamings_of(assembly.source))
+    table, lineages = at_rank(table, lineages[table.columns], rank, naming)
     made = {
         key: _variables(metadata, getattr(manifest, key), manifest, others) for key in VARIABLE_KEYS
     }
@@ -126,7 +135,9 @@ def _build(
     samples = everyone if labelled.all() else everyone[labelled]
     # Learning from another sample of a person under test would leak.
     strangers = undiagnosed & ~groups.isin(samples.groups).to_numpy()
-    roles = {required_column(metadata, name): role for name, role in manifest.roles().items()}
+    roles = dict.fromkeys(derived, "derived") | {HOST_SHARE: "host"}
+    roles = {name: role for name, role in roles.items() if name in metadata}
+    roles |= {required_column(metadata, name): role for name, role in manifest.roles().items()}
     assembly.subcohorts = _subcohorts(raw.subcohort_lists, samples.ids)
     diagnoses = diagnoses[has_taxa].mask(undiagnosed, "")
     return Cohort(
@@ -138,7 +149,36 @@ def _build(
         records=Records(
             diagnoses, made["covariates"], made["subgroups"], metadata, pd.Series(roles)
         ),
+        rank=rank,
+        recipes=manifest.recipes(),
     )
+
+
+def _set_aside(
+    assembly: Assembly,
+    abundance: RawAbundance,
+    joined: Joined,
+    label: pd.Series,
+    diagnoses: pd.Series,
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The taxa, and as text each sample's columns of the abundance table that are none."""
+    table = joined.abundance
+    embedded = abundance.embedded_metadata.set_index(ID).rename_axis(None)
+    embedded = embedded.reindex(list(joined.samples)).set_axis(list(joined.samples.values()))
+    set_aside = embedded[~embedded.index.duplicated()].reindex(table.index).fillna("")
+    if HOST_SHARE in embedded and not embedded.index.is_unique:
+        shares = pd.to_numeric(embedded[HOST_SHARE], errors="coerce").groupby(level=0).mean()
+        set_aside[HOST_SHARE] = shares.map("{:.6f}".format)
+    if label.nunique() == 2 and (tied := tied_to_label(table, label, diagnoses)):
+        source = assembly.source.iloc[0]
+        note = f"Not taxa, since they follow the label as only a variable does: {listing(tied)}."
+        assembly.source = assembly.source.assign(
+            notes=f"{source['notes']} {note}".strip(),
+            set_aside=json.dumps(json.loads(source.get("set_aside", "[]")) + tied),
+        )
+        set_aside = set_aside.join(table[tied].map("{:g}".format))
+        table = table.drop(columns=tied)
+    return table, set_aside
 
 
 def _join(
@@ -151,8 +191,12 @@ def _join(
     values = raw.iloc[:, 1:].to_numpy(dtype=float)
     abundance = pd.DataFrame(values, pd.Index(raw[ID].tolist()), raw.columns[1:], copy=False)
     must_agree = [manifest.label.column, *filter(None, [manifest.subject])]
+    files = (
+        manifest.abundance[0].name if len(manifest.abundance) == 1 else "the table",
+        " with ".join(source.name for source in manifest.metadata) or "the metadata",
+    )
     return join_samples(
-        abundance, metadata, manifest.filter, manifest.sample, must_agree, are_counts
+        abundance, metadata, manifest.filter, manifest.sample, must_agree, are_counts, files
     )
 
 

@@ -9,14 +9,24 @@ import pandas as pd
 
 from microbiome_assets.cohorts.formats import names
 from microbiome_assets.cohorts.formats.biom_tables import is_biom
+from microbiome_assets.cohorts.formats.combining import combine
 from microbiome_assets.cohorts.formats.grid import Grid
+from microbiome_assets.cohorts.formats.long_tables import widened
 from microbiome_assets.cohorts.formats.plain import OrientationError
 from microbiome_assets.cohorts.formats.profiles import Hints, Profiles
-from microbiome_assets.cohorts.formats.reading import Document, combine, profile_files
+from microbiome_assets.cohorts.formats.reading import Document, profile_files
 from microbiome_assets.cohorts.formats.sample_tables import format_of_grid
-from microbiome_assets.cohorts.formats.taxonomy_tables import is_taxonomy, read_taxonomy_grid
-from microbiome_assets.cohorts.metadata.tables import describe_columns, id_column
-from microbiome_assets.cohorts.taxa.lineages import is_latin
+from microbiome_assets.cohorts.formats.taxonomy_tables import (
+    is_taxonomy,
+    read_taxonomy_grid,
+    taxonomy_columns,
+)
+from microbiome_assets.cohorts.metadata.tables import (
+    describe_columns,
+    id_column,
+    require_samples_in_rows,
+)
+from microbiome_assets.cohorts.taxa.spelling import is_latin
 from microbiome_assets.cohorts.values import squashed
 
 
@@ -38,7 +48,7 @@ def inspect_file(
         return _abundance(document.profiles(hints))
     if not document.sheets:
         return _metadata(document.metadata(), "ENA sample XML")
-    sheet = hints.sheet or next(iter(document.tables()), None)
+    sheet = hints.sheet or next(iter(document.phyloseqs or document.tables()), None)
     about = _table(document, document.grid(sheet), replace(hints, sheet=sheet))
     if "" in document.sheets:
         return about
@@ -57,14 +67,25 @@ def _table(document: Document, grid: Grid, hints: Hints) -> dict[str, Any]:
             "features": len(lineages),
             "notes": "Not an abundance table: give it to `add` as --taxonomy.",
         }
-    if hints.samples_in or not _describes_samples(grid):
+    if hints.samples_in or not _describes_samples(grid) or _is_long(grid, hints):
         try:
             return _abundance(document.profiles(hints), grid)
         except OrientationError:
             has_variables = not names.VARIABLE.isdisjoint(map(squashed, grid.header))
             if not has_variables and not np.isnan(grid.numbers[1:, 1:]).any():
                 raise
-    return _metadata(document.metadata(hints.sheet), _format(format_of_grid(grid), grid))
+    table = document.metadata(hints.sheet)
+    require_samples_in_rows(table, grid.name)
+    return _metadata(table, _format(format_of_grid(grid), grid))
+
+
+def _is_long(grid: Grid, hints: Hints) -> bool:
+    """A long table is mostly words too, but of many taxa."""
+    try:
+        found = widened(grid, hints)
+    except UserError:
+        return False
+    return found is not None and len(found[0]) > 4 and len(grid) > 2 * len(found[1])
 
 
 def _describes_samples(grid: Grid) -> bool:
@@ -72,15 +93,16 @@ def _describes_samples(grid: Grid) -> bool:
     if format_of_grid(grid) in ("SRA run table", "ENA run table") and len(grid.header) < 200:
         return True
     first = squashed(grid.header[0])
-    if first in names.TAXON_ID and first != "name":
+    if (first in names.TAXON_ID and first != "name") or first in names.TAXON_NUMBER:
         return False
     words = np.isnan(grid.numbers[1:, 1:])
     axes = (grid.header[1:], grid.column(0)[1:])
     has_taxa = any(
-        names.share(lambda name: names.is_surely_taxon(name) or is_latin(name), axis) > 0.5
+        names.share(lambda name: names.is_surely_feature(name) or is_latin(name), axis) > 0.5
         for axis in axes
     )
     has_taxa = has_taxa and not (first in names.SAMPLE_ID[:4] and len(grid.header) < 10)
+    has_taxa = has_taxa or len(taxonomy_columns(grid)) > 2
     return bool(words.size) and words.mean() > 0.4 and not has_taxa
 
 
@@ -99,10 +121,13 @@ def _abundance(profiles: Profiles, grid: Grid | None = None) -> dict[str, Any]:
         "kind": "abundance",
         "samples": len(table),
         "features": table.shape[1],
+        "features_are": profiles.kind,
         "profiler": profiles.profiler,
+        "database": profiles.database,
         "scale": profiles.scale,
         "first_samples": list(table.index[:5]),
         "first_features": list(table.columns[:5]),
+        "set_aside": list(profiles.metadata.columns),
         "notes": " ".join(profiles.notes),
     }
 

@@ -6,6 +6,8 @@ LIMITS = {
     "samples": 100_000,
     "features": 1_000_000,
     "cells": 200_000_000,
+    # The most that the workbook library loads.
+    "cells in a sheet": 100_000_000,
     "lines": 2_000_000,
     "bytes": 2**30,
     "bytes of XML": 2**26,

@@ -9,9 +9,10 @@ import pandas as pd
 
 from microbiome_assets.cohorts.assembly import Assembly, assemble, require_rows
 from microbiome_assets.cohorts.cohort import Cohort
+from microbiome_assets.cohorts.formats.combining import combine
 from microbiome_assets.cohorts.formats.parse_cache import parse_once
 from microbiome_assets.cohorts.formats.profiles import Hints, Profiles
-from microbiome_assets.cohorts.formats.reading import Document, combine, with_taxonomy
+from microbiome_assets.cohorts.formats.reading import Document, read_renamings, with_taxonomy
 from microbiome_assets.cohorts.manifest import (
     IdColumns,
     Manifest,
@@ -24,12 +25,14 @@ from microbiome_assets.cohorts.metadata.tables import (
     id_candidates,
     join_tables,
     passes,
+    require_samples_in_rows,
     with_ids,
 )
 from microbiome_assets.cohorts.remote import ena, mgnify
 from microbiome_assets.cohorts.remote.sources import Files
 from microbiome_assets.cohorts.remote.study_profiles import study_profiles
 from microbiome_assets.cohorts.results import RawAbundance, RawMetadata
+from microbiome_assets.cohorts.taxa.host import HOST_SHARE
 from microbiome_assets.cohorts.values import find_column
 from microbiome_assets.errors import UserError
 
@@ -73,6 +76,8 @@ def read_abundance(
     # One file of many studies: the other studies' samples are no part of this cohort.
     is_shared = bool(manifest.filter) and not manifest.metadata and archived is None
 
+    renamings = read_renamings(_open(files, manifest.renamings)) if manifest.renamings else ()
+
     def parse(source: Source) -> Profiles:
         hints = Hints(
             source.sheet,
@@ -82,6 +87,7 @@ def read_abundance(
             rank,
             tuple(manifest.columns()),
             known_ids or ids_in_metadata,
+            renamings=renamings,
         )
         path = files.locate(source)
         if is_shared:
@@ -111,7 +117,7 @@ def abundance_tables(profiles: Profiles) -> RawAbundance:
     if ID in profiles.table:
         raise UserError(f"The abundance table has a taxon called {ID!r}. Is it the right file?")
     ids = pd.DataFrame({ID: profiles.table.index})
-    embedded = profiles.metadata.drop(columns=ID, errors="ignore")
+    embedded = profiles.described().drop(columns=ID, errors="ignore")
     return RawAbundance(
         raw_abundance=pd.concat([ids, profiles.table.reset_index(drop=True)], axis=1),
         lineages=profiles.lineages.rename_axis("taxon").reset_index(name="lineage"),
@@ -124,9 +130,9 @@ def read_metadata(
     manifest: Manifest, files: Files, embedded: pd.DataFrame, archived: pd.DataFrame | None
 ) -> RawMetadata:
     """All the metadata as text. What is `embedded` among the taxa joins if it is needed."""
-    table = _metadata_of_files(manifest, files, archived)
+    table = _metadata_of_files(manifest, files, archived, embedded[ID].tolist())
     if table is None:
-        if embedded.shape[1] == 1:
+        if set(embedded.columns) <= {ID, HOST_SHARE}:
             raise UserError(
                 "The abundance table holds no metadata. Give a metadata file with --metadata "
                 "(`metadata:` in the manifest)."
@@ -145,12 +151,13 @@ def _open(files: Files, source: Source) -> Document:
 
 
 def _metadata_of_files(
-    manifest: Manifest, files: Files, archived: pd.DataFrame | None
+    manifest: Manifest, files: Files, archived: pd.DataFrame | None, ids: Sequence[str] = ()
 ) -> pd.DataFrame | None:
-    tables = [
-        (s.name, with_ids(_open(files, s).metadata(s.sheet), s.name, s.id, manifest.filter))
-        for s in manifest.metadata
-    ]
+    tables = []
+    for source in manifest.metadata:
+        table = _open(files, source).metadata(source.sheet, manifest.decimal)
+        require_samples_in_rows(table, source.name, ids)
+        tables.append((source.name, with_ids(table, source.name, source.id, manifest.filter)))
     if archived is not None:
         # The user's own columns keep their names where ENA has the same ones.
         own = {column for _, table in tables for column in table.columns[1:]}

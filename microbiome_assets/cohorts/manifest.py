@@ -31,7 +31,7 @@ VARIABLE_KEYS = (*(kind.key for kind in VARIABLE_KINDS.values()), "covariates", 
 ROLE_KEYS = ("sample", "subject", "depth", "batch", "age", "consequences")
 COLUMN_KEYS = ("label", "filter", *ROLE_KEYS, *VARIABLE_KEYS)
 RECIPE_KEYS = ("missing", "decimal", *(kind.key for kind in VARIABLE_KINDS.values()))
-FILE_KEYS = ("abundance", "taxonomy", "metadata", "subcohorts")
+FILE_KEYS = ("abundance", "taxonomy", "renamings", "metadata", "subcohorts")
 NAME_PATTERN = r"[A-Za-z0-9_-]+"
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -141,6 +141,7 @@ class Manifest(_Section):
     abundance: Sources = []
     profiler: Text | None = None
     taxonomy: Source | None = None
+    renamings: Source | None = None
     metadata: Sources = []
     label: Label
     filter: dict[str, Texts] = {}

@@ -8,15 +8,21 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from microbiome_assets.cohorts.findings import BlockedError, listing
+from microbiome_assets.cohorts.formats.combining import combine
 from microbiome_assets.cohorts.formats.profiles import Hints
 from microbiome_assets.cohorts.formats.reading import (
     Document,
-    combine,
     profile_files,
     with_taxonomy,
 )
 from microbiome_assets.cohorts.manifest import Variable
-from microbiome_assets.cohorts.metadata.tables import ID, find_rows, matching_column, with_ids
+from microbiome_assets.cohorts.metadata.tables import (
+    ID,
+    find_rows,
+    matching_column,
+    require_samples_in_rows,
+    with_ids,
+)
 from microbiome_assets.cohorts.metadata.variables import make_variable
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.taxa.lineages import at_rank
@@ -46,7 +52,8 @@ def read_new_samples(
             name, or as any of those cohorts had it. One that is not there gets no column.
         kinds: "number" or "category" for each variable as it was trained. One sample's value
             cannot show it: "no" may be a yes/no answer or one category of several.
-        known_taxa: The model's taxa, which tell which way round the table is.
+        known_taxa: The model's taxa. They tell which way round the table is, and its taxa get
+            these names however it spells them.
         hints: The user's options for reading the abundance table. Their decimal mark also
             holds for the metadata.
 
@@ -75,12 +82,15 @@ def read_new_samples(
         [
             d.profiles(replace(hints, sheet=hints.sheet or d.abundance_sheet(hints)))
             for d in documents
-        ]
+        ],
+        hints.naming,
     )
     if taxonomy is not None:
         profiles = with_taxonomy(profiles, _open(taxonomy, "The taxonomy"))
-    table, lineages = at_rank(profiles.table, profiles.lineages, rank)
-    rows = _rows_of(described, list(table.index), columns) if described else pd.DataFrame()
+    table, lineages = at_rank(profiles.table, profiles.lineages, rank, hints.naming)
+    ids = list(table.index)
+    decimal = hints.decimal or next((r["decimal"] for r in recipes if r["decimal"]), None)
+    rows = _rows_of(described, ids, columns, decimal) if described else pd.DataFrame()
     made: dict[str, dict[str, pd.Series]] = {kind.role: {} for kind in VARIABLE_KINDS.values()}
     for name in dict.fromkeys(recipe["name"] for recipe in recipes):
         own = [recipe for recipe in recipes if recipe["name"] == name]
@@ -100,9 +110,12 @@ def _open(table: Table, description: str) -> Document:
     return Document.open(Path(table))
 
 
-def _rows_of(document: Document, ids: list[str], columns: list[str]) -> pd.DataFrame:
+def _rows_of(
+    document: Document, ids: list[str], columns: list[str], decimal: str | None
+) -> pd.DataFrame:
     name = document.content.name
-    table = document.metadata(document.metadata_sheet(ids, columns))
+    table = document.metadata(document.metadata_sheet(ids, columns), decimal)
+    require_samples_in_rows(table, name, ids)
     table = with_ids(table, name, matching_column(table, ids)[0], {})
     _, rows = find_rows(ids, table)
     if not rows:

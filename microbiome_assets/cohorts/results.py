@@ -1,11 +1,18 @@
 """The tables that reading and checking cohorts gives."""
 
+import json
 from typing import Any
 
 from microbiome_assets.tables import Table, Tables
 
 FINDING: dict[str, Any] = {"check": str, "severity": str, "passed": bool, "message": str}
 _SOURCE: dict[str, Any] = {"format": str, "profiler": str, "scale": str, "notes": str}
+
+
+def renamings_of(sources: Any) -> dict[str, str]:
+    """The users' renamings in some rows of `abundance_source`."""
+    stated = (text for text in sources.get("renamings", ()) if isinstance(text, str))
+    return {other: name for text in stated for other, name in json.loads(text).items()}
 
 
 class EnaRuns(Tables):
@@ -19,12 +26,14 @@ class EnaSamples(Tables):
 class RawAbundance(Tables):
     raw_abundance = Table(more=True, sample_id=str)
     lineages = Table(taxon=str, lineage=str)
-    abundance_source = Table(**_SOURCE)
+    # Also the `kind` of features, the `database`, and as JSON `set_aside` and `renamings`.
+    abundance_source = Table(more=True, **_SOURCE)
     # The rows or columns of the same file that are not taxa, as text.
     embedded_metadata = Table(more=True, sample_id=str)
 
     def summary(self) -> dict[str, Any]:
-        return {"taxa": len(self.lineages), "format": self.abundance_source["format"].iloc[0]}
+        source = self.abundance_source.iloc[0]
+        return {source.get("kind", "taxa"): len(self.lineages), "format": source["format"]}
 
 
 class RawMetadata(Tables):
@@ -40,7 +49,7 @@ class CheckedCohort(Tables):
     findings = Table(**FINDING)
     excluded_samples = Table(sample_id=str, reason=str)
     listed_subcohorts = Table(subcohort=str, sample_id=str)
-    abundance_source = Table(**_SOURCE)
+    abundance_source = Table(more=True, **_SOURCE)
     lineages = Table(taxon=str, lineage=str)
     # Of every sample that has a profile, those that are neither case nor control too.
     diagnoses = Table(sample_id=str, diagnosis=str)
@@ -50,7 +59,7 @@ class CheckedCohort(Tables):
         return {
             "cases": label.sum(),
             "controls": (label == 0).sum(),
-            "taxa": len(self.lineages),
+            self.abundance_source.iloc[0].get("kind", "taxa"): len(self.lineages),
             "samples left out": len(self.excluded_samples),
         }
 

@@ -4,7 +4,8 @@ import pytest
 
 from microbiome_assets.cohorts.findings import BlockedError
 from microbiome_assets.cohorts.formats.profiles import Hints
-from microbiome_assets.cohorts.formats.reading import Document, combine, with_taxonomy
+from microbiome_assets.cohorts.formats.reading import Document, with_taxonomy
+from microbiome_assets.cohorts.formats.combining import combine
 from microbiome_assets.cohorts.inspection import inspect_file
 from microbiome_assets.errors import UserError
 from tests.cohorts.study_files import SPECIES, counts, profiles_of, written
@@ -93,7 +94,7 @@ def test_ancestors_with_their_own_reads_stay_features(tmp_path):
 def test_one_last_name_under_two_parents_stays_two_features(tmp_path):
     names = ["k__B;f__Aaceae;g__Clostridium", "k__B;f__Baceae;g__Clostridium", "k__B;f__Aaceae;g__"]
     table = profiles_of(tmp_path, tsv(pd.DataFrame({"A": [1, 2, 3]}, names))).table
-    assert list(table) == [*names[:2], "Aaceae (family)"]
+    assert list(table) == ["Clostridium (Aaceae)", "Clostridium (Baceae)", "Aaceae (family)"]
 
 
 def test_a_profile_without_species_is_an_empty_sample(tmp_path):

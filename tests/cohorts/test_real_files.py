@@ -13,6 +13,7 @@ from microbiome_assets.errors import UserError
 from tests.cohorts.study_files import written
 from tests.shared_files import shared_file
 
+MGNIFY = "mgnify_summary/ERP"
 WORKBOOK = "formats/excel_metadata/Supplementary Tables GUT_revised.xlsx"
 
 
@@ -25,10 +26,10 @@ def opened(name):
     [
         ("biom_hdf5/ERZ477576_FASTA_SSU.fasta.mseq_hdf5.biom", "BIOM HDF5", 1, 48, "counts"),
         ("biom_json/Aggregated_humanization2.biom", "BIOM JSON", 27, 151, "counts"),
-        ("bracken/combined_otu_data.tsv", "Bracken", 3, 1411, "counts"),
+        ("bracken/combined_otu_data.tsv", "Bracken", 3, 1410, "counts"),
         ("dada2_csv/seqtab_nochim.csv", "DADA2", 3, 17, "counts"),
         ("dada2_short_header/seqtab_nochim.txt", "DADA2", 61, 768, "counts"),
-        ("kraken2/combined_genus_mpa.txt", "Kraken mpa", 73, 1485, "counts"),
+        ("kraken2/combined_genus_mpa.txt", "Kraken mpa", 73, 1484, "counts"),
         ("metaphlan2/merged_abundance_table.txt", "MetaPhlAn", 6, 29, "percent"),
         ("metaphlan3/merged_abundance_table.txt", "MetaPhlAn", 6, 16, "percent"),
         ("metaphlan4/merged_abundance_table.txt", "MetaPhlAn", 8, 283, "percent"),
@@ -36,6 +37,18 @@ def opened(name):
         ("motus/motus-merged-abundance-1.tsv", "mOTUs", 2, 10, "counts"),
         ("qiime2_tsv/feature-table.tsv", "QIIME table", 34, 770, "counts"),
         ("qza/table.qza", "QIIME 2 artifact", 34, 770, "counts"),
+        ("taxpasta/kraken.tsv", "taxpasta", 2, 204, "counts"),
+        ("taxpasta/kraken_unclassified_row.tsv", "taxpasta", 12, 105, "counts"),
+        ("taxpasta/metaphlan.tsv", "taxpasta", 3, 56, "counts"),
+        ("sylph", "sylph", 2, 229, "percent"),
+        ("cmd_short_names/short.csv", "CSV table", 2, 25, "percent"),
+        ("humann/multi_sample_genefamilies.tsv", "HUMAnN", 2, 25, "other"),
+        ("r_objects/CRC_abd.RData", "R table", 551, 484, "fractions"),
+        ("r_objects/physeq.rds", "phyloseq", 230, 7726, "counts"),
+        (f"{MGNIFY}105364_taxonomy_abundances_SSU_v4.1.tsv", "MGnify summary", 80, 1194, "counts"),
+        (f"{MGNIFY}124491_taxonomy_abundances_SSU_v5.0.tsv", "MGnify summary", 26, 3002, "counts"),
+        ("two_releases/metaphlan_taxonomic_profiles.tsv", "MetaPhlAn", 1595, 171, "percent"),
+        ("two_releases/HMP2_taxonomy.tsv", "TSV table", 1527, 151, "fractions"),
     ],
 )
 def test_abundance_files_give_their_counts(name, format, samples, features, scale):
@@ -58,6 +71,8 @@ def test_abundance_files_give_their_counts(name, format, samples, features, scal
         ("qiime2_tsv/sample-metadata.tsv", 34, 9),
         ("qza/sample-metadata.tsv", 34, 9),
         ("sra_run_table/SraRunTable.txt", 181, 34),
+        ("r_objects/CRC_meta.RData", 551, 29),
+        ("two_releases/HMP2_metadata.tsv", 1527, 15),
     ],
 )
 def test_metadata_files_give_their_counts(name, rows, columns):

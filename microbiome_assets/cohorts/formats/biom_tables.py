@@ -13,7 +13,7 @@ from microbiome_assets.cohorts.formats import names
 from microbiome_assets.cohorts.formats.profiles import RawProfiles, require_unique
 from microbiome_assets.cohorts.formats.unpacking import Content, refusing_damage
 from microbiome_assets.cohorts.limits import check_limit, check_shape
-from microbiome_assets.cohorts.taxa.lineages import RANKS
+from microbiome_assets.cohorts.taxa.levels import RANKS
 from microbiome_assets.cohorts.values import column_like
 from microbiome_assets.errors import UserError
 
@@ -105,6 +105,6 @@ def _lineage(entry: dict[str, Any]) -> str:
         levels = entry[key] or []
     else:
         ranks = (column_like(entry, [name]) for name in RANKS)
-        numbered = [key for key in entry if re.fullmatch(r"(taxonomy|rank|ta)\d", key.lower())]
+        numbered = [key for key in entry if re.fullmatch(r"(?i)(ta\w*?|rank|level).?\d+", key)]
         levels = [entry[rank] if rank else "" for rank in numbered or ranks]
     return levels if isinstance(levels, str) else ";".join(str(level or "") for level in levels)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from charset_normalizer import from_bytes
+from bs4.dammit import UnicodeDammit
 
 from microbiome_assets.cohorts.formats.grid import Grid, NumberedRow, build_grid
 from microbiome_assets.cohorts.formats.unpacking import Content
@@ -24,14 +24,10 @@ def read_delimited(content: Content) -> Grid:
         raise UserError(f"{name} ends in empty bytes, as a half-copied file does. Copy it again.")
     check_limit(name, "lines", max(map(content.data.count, b"\r\n")))
     check_limit(name, "cells", max(map(content.data.count, b"\t,;")))
-    decoded = from_bytes(
-        content.data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=9
-    ).best()
-    if decoded is None:
+    text = UnicodeDammit(content.data, user_encodings=["utf-8", "windows-1252"]).unicode_markup
+    if not text or "\0" in text[:1000]:
         raise UserError(f"{name} is in no format that can be read. Export it as CSV (UTF-8).")
-    text = str(decoded)
     content.data = b""
-    del decoded
     separator = _separator(name, text)
     try:
         grid = build_grid(name, _rows(name, text, separator), _SEPARATORS[separator])

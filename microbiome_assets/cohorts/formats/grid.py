@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, islice
 
@@ -51,6 +51,25 @@ class Grid:
     ends_open: bool = False
     decimal: str | None = None
     doubt: UserError | None = None
+
+    @classmethod
+    def of_rows(
+        cls, name: str, header: list[str], rows: Iterable[list[str]], container: str
+    ) -> "Grid":
+        """A table whose header is known, and whose rows are all as wide as it."""
+        packed = [_packed(cells) for cells in chain([header], rows)]
+        lines = list(range(1, len(packed) + 1))
+        return cls(name, packed, lines, [len(header)] * len(packed), container=container)
+
+    def with_header_from(self, row: int) -> "Grid":
+        """The same table with another of its rows on top."""
+        order = [row, *range(row), *range(row + 1, len(self))]
+        return replace(
+            self,
+            packed=[self.packed[at] for at in order],
+            lines=[self.lines[at] for at in order],
+            widths=[self.widths[at] for at in order],
+        )
 
     def __len__(self) -> int:
         return len(self.packed)
@@ -131,13 +150,15 @@ def build_grid(name: str, rows: Iterable[NumberedRow], container: str) -> Grid:
             )
         check_shape(name, len(grid) + 1, width)
         kept = cells[margin:width] + [""] * (width - max(len(cells), margin))
-        packed = _JOINT.join(kept)
-        if packed.count(_JOINT) >= len(kept):
-            packed = _JOINT.join(map(tidy, kept))
-        grid.packed.append(packed)
+        grid.packed.append(_packed(kept))
         grid.lines.append(number)
         grid.widths.append(min(len(cells), width) - margin)
     return grid
+
+
+def _packed(cells: list[str]) -> str:
+    packed = _JOINT.join(cells)
+    return _JOINT.join(map(tidy, cells)) if packed.count(_JOINT) >= len(cells) else packed
 
 
 def _filled(cells: list[str]) -> list[str]:
@@ -169,7 +190,7 @@ def _lacks_corner(header: list[str], body: list[list[str]]) -> bool:
 
 def _header_position(rows: list[list[str]]) -> int:
     for row, cells in enumerate(rows):
-        if cells[0] == "#clade_name":
+        if re.match(r"#clade_name$|# ?(Gene Family|Pathway)\b", cells[0]) and len(cells) > 1:
             return row
     counts = [0 if _is_banner(cells) else len(_filled(cells)) for cells in rows]
     plain = [n for n, cells in zip(counts, rows, strict=True) if not cells[0].startswith("#")]
@@ -195,7 +216,8 @@ def _header_position(rows: list[list[str]]) -> int:
 
 def _is_banner(cells: list[str]) -> bool:
     """A comment that may hold separators, such as a profiler's command line."""
-    if len(cells) == 2 and cells[0] == "#SampleID" and "analysis" in cells[1].lower():
+    said = " ".join(_filled(cells)[1:]).lower()
+    if cells[0] == "#SampleID" and re.fullmatch(r"\S*analysis\S*|.*taxonomies_used.*", said):
         return True
     return bool(re.match(r"#(\S*[=/]|mpa_v|\d+ reads| .* .* |#)|sep=|```", cells[0]))
 

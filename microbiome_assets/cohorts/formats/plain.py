@@ -9,10 +9,13 @@ from microbiome_assets.cohorts.findings import listing
 from microbiome_assets.cohorts.formats import names
 from microbiome_assets.cohorts.formats.embedded import find_variables
 from microbiome_assets.cohorts.formats.grid import Grid
+from microbiome_assets.cohorts.formats.measures import choose_measure
 from microbiome_assets.cohorts.formats.profiles import Hints, RawProfiles, abundances
-from microbiome_assets.cohorts.formats.taxonomy_tables import lineages_in_columns
-from microbiome_assets.cohorts.metadata.sample_ids import match_ids
-from microbiome_assets.cohorts.taxa import lineages as taxonomy
+from microbiome_assets.cohorts.formats.taxonomy_tables import lineages_in_columns, taxonomy_columns
+from microbiome_assets.cohorts.metadata.sample_ids import match_ids, sample_of_file
+from microbiome_assets.cohorts.taxa.identity import taxon_name
+from microbiome_assets.cohorts.taxa.levels import RANKS, is_lineage, levels_of, with_semicolons
+from microbiome_assets.cohorts.taxa.spelling import is_latin, is_species, plain_name
 from microbiome_assets.cohorts.values import is_missing, squashed
 from microbiome_assets.errors import UserError
 
@@ -25,13 +28,48 @@ def read_plain(grid: Grid, hints: Hints, samples_in: str | None = None) -> RawPr
     """Read a table whose orientation is given, or shows from its names."""
     if len(grid) < 2 or len(grid.header) < 2:
         raise UserError(f"{grid.name} holds no abundances. Is it the right file, and whole?")
+    _require_header(grid)
     samples_in = hints.samples_in or samples_in or _orientation(grid, hints)
     read = _samples_in_rows if samples_in == "rows" else _samples_in_columns
     raw = read(grid, hints)
     raw.notes.insert(0, f"Samples are in {samples_in}.")
     if raw.metadata is not None and len(raw.metadata.columns):
-        raw.notes.append(f"Metadata among the taxa: {listing(raw.metadata.columns)}.")
+        raw.notes.append(f"Metadata among the abundances: {listing(raw.metadata.columns)}.")
     return raw
+
+
+def with_ids_on_top(grid: Grid) -> Grid:
+    """LEfSe and its like put the classes on the first line, and the ids on a later one."""
+    classes = grid.header[1:]
+    if len(set(classes)) > 0.75 * len(classes) or _names_a_taxon(grid.header[0]):
+        return grid
+    for row in range(1, min(len(grid), 20)):
+        label, *cells = grid.row(row)
+        if _names_a_taxon(label):
+            break
+        is_named = squashed(label) in (*names.SAMPLE_ID, *names.SUBJECT)
+        are_words = all(any(map(str.isalpha, cell)) for cell in cells)
+        if len(set(cells)) == len(cells) and (is_named or are_words):
+            return grid.with_header_from(row)
+    return grid
+
+
+def _names_a_taxon(label: str) -> bool:
+    return names.is_surely_feature(label) or (is_species(label) and is_latin(label))
+
+
+def _require_header(grid: Grid) -> None:
+    """Samples may be numbered, but not with fractions, nor under a taxon's name."""
+    top = grid.numbers[0, 1:]
+    if np.isnan(top).mean() > 0.2:
+        return
+    top, corner = top[~np.isnan(top)], grid.header[0]
+    is_taxon = _names_a_taxon(corner) and squashed(corner) not in names.ANNOTATION
+    if is_taxon or (len(set(top)) < len(top) and ((top % 1).any() or (top == 0).sum() > 1)):
+        raise UserError(
+            f"{grid.name} has no header: line {grid.lines[0]} already holds abundances, so there "
+            "are no sample ids. Export it again with its column names."
+        )
 
 
 def _text_columns(grid: Grid) -> list[int]:
@@ -48,6 +86,8 @@ def _text_columns(grid: Grid) -> list[int]:
 def _label_column(grid: Grid, usual_names: Sequence[str]) -> int:
     """The column that names the rows: the first, unless it only numbers them or holds values."""
     first, text = squashed(grid.header[0]), _text_columns(grid)
+    if first in names.TAXON_NUMBER and usual_names is names.TAXON_ID:
+        return next((c for c in text if squashed(grid.header[c]) in usual_names), 0)
     if first in usual_names or (0 in text and first not in names.ANNOTATION | names.VARIABLE):
         return 0
     headers = [squashed(cell) for cell in grid.header]
@@ -65,18 +105,21 @@ def _orientation(grid: Grid, hints: Hints) -> str:
     across = [name for name in grid.header[1:] if squashed(name) not in names.ANNOTATION]
     texts = (grid.column(c)[1:] for c in _text_columns(grid)[:5] if c)
     down = [grid.column(0)[1:], *(cells for cells in texts if len(set(cells)) > len(cells) / 2)]
+    across, down = with_semicolons(across), [with_semicolons(labels) for labels in down]
 
     def scores(test: Callable[[str], bool]) -> tuple[float, float]:
         return names.share(test, across), max(names.share(test, labels) for labels in down)
 
-    sure_across, sure_down = scores(names.is_surely_taxon)
-    latin_across, latin_down = scores(taxonomy.is_latin)
+    sure_across, sure_down = scores(names.is_surely_feature)
+    latin_across, latin_down = scores(is_latin)
     # Samples may be named by hashes too, so Latin names on the other side leave a doubt.
     if sure_across > 0.3 and sure_down < 0.1 and latin_down < 0.5:
         return "rows"
     if sure_down > 0.3 and sure_across < 0.1 and latin_across < 0.5:
         return "columns"
-    taxa_across, taxa_down = scores(lambda name: taxonomy.plain_name(name) in hints.known_taxa)
+    taxa_across, taxa_down = scores(
+        lambda name: not hints.known_taxa.isdisjoint([plain_name(name), taxon_name(name)])
+    )
     if bool(taxa_across) != bool(taxa_down):
         return "rows" if taxa_across else "columns"
     if known := list(hints.known_ids()):
@@ -89,6 +132,8 @@ def _orientation(grid: Grid, hints: Hints) -> str:
         return "rows" if latin_across > latin_down else "columns"
     headers = set(map(squashed, grid.header))
     if squashed(grid.header[0]) in set(names.TAXON_ID) - {"name"} or headers & set(names.LINEAGE):
+        return "columns"
+    if len(taxonomy_columns(grid)) > 2:
         return "columns"
     raise OrientationError(
         f"{grid.name}: neither its columns ({listing(across, 3)}) nor its rows "
@@ -110,14 +155,20 @@ def _samples_in_rows(grid: Grid, hints: Hints) -> RawProfiles:
         if r not in annotations and squashed(ids[r]) not in names.TOTAL
     ]
     others = [c for c, name in enumerate(grid.header) if c != id_column and name]
-    labels = [grid.header[c] for c in others]
-    is_variable = find_variables(labels, [c in text for c in others], len(rows), hints.variables)
+    labels = with_semicolons([grid.header[c] for c in others])
+    numbers = grid.numbers[np.ix_(rows[:: 1 + len(rows) // 300], others)]
+    is_variable = find_variables(labels, [c in text for c in others], numbers, hints.variables)
     variables = [c for c, variable in zip(others, is_variable, strict=True) if variable]
     taxa = [c for c, variable in zip(others, is_variable, strict=True) if not variable]
+    if variables and not taxa:
+        raise UserError(
+            f"{grid.name} holds no abundances, only variables such as {listing(labels, 3)}. "
+            "If it describes the samples, give it as --metadata."
+        )
     return RawProfiles(
         "table",
         [ids[r] for r in rows],
-        [grid.header[c] for c in taxa],
+        [label for label, variable in zip(labels, is_variable, strict=True) if not variable],
         abundances(grid, rows, taxa, hints),
         grid.cells(annotations[:1], taxa)[0] if annotations else None,
         metadata=pd.DataFrame(
@@ -138,14 +189,15 @@ def _samples_in_columns(grid: Grid, hints: Hints) -> RawProfiles:
         if name not in names.ANNOTATION and name not in names.TOTAL
     ]
     _require_names(grid, id_column, hints)
-    labels, lineages = grid.column(id_column), lineages_in_columns(grid, skip=id_column)
-    if headers[id_column] in names.RANK_COLUMNS and lineages:
-        labels, lineages = lineages_in_columns(grid) or labels, None
-    elif rank_columns := [c for c in text if headers[c] in names.RANK_OF_ROW]:
-        labels = _with_rank_prefixes(labels, grid.column(rank_columns[0]))
+    samples = [grid.header[c] for c in columns]
+    are_measures = all(names.is_measure(headers[c]) or not headers[c] for c in columns)
+    if are_measures and (measure := choose_measure(grid, columns)) is not None:
+        columns, samples = [measure], [sample_of_file(grid.name)]
+    labels, lineages = _labels_and_lineages(grid, id_column, text)
     body = _rows_below_units(grid, labels)
     is_text = [_mostly_words(grid, row, columns) for row in body]
-    is_variable = find_variables(labels[body.start :], is_text, len(columns), hints.variables)
+    numbers = grid.numbers[np.ix_(body, columns[:: 1 + len(columns) // 300])].T
+    is_variable = find_variables(labels[body.start :], is_text, numbers, hints.variables)
     variables = [r for r, variable in zip(body, is_variable, strict=True) if variable and labels[r]]
     rows = [r for r, variable in zip(body, is_variable, strict=True) if not variable]
     others = [
@@ -156,13 +208,43 @@ def _samples_in_columns(grid: Grid, hints: Hints) -> RawProfiles:
     )
     return RawProfiles(
         "table",
-        [grid.header[c] for c in columns],
+        samples,
         [labels[r] for r in rows],
         abundances(grid, rows, columns, hints).T,
         [lineages[r] for r in rows] if lineages else None,
         metadata=metadata.T if variables else None,
-        notes=[f"Not samples: {listing(others)}."] if any(others) else [],
+        notes=[f"Not samples: {listing(others, 50)}."] if any(others) else [],
+        taxon_ids=taxon_ids(grid, rows),
     )
+
+
+def taxon_ids(grid: Grid, rows: Sequence[int]) -> list[str] | None:
+    """The rows' NCBI ids, if a column has them. MetaPhlAn lists the ancestors' first."""
+    headers = [squashed(name) for name in grid.header[:40]]
+    column = next((c for c, name in enumerate(headers) if name in names.TAXON_NUMBER), None)
+    if column is None:
+        return None
+    cells = grid.column(column)
+    ids = (cells[row].rsplit("|", 1)[-1].removesuffix(".0") for row in rows)
+    return [id if id.isdecimal() else "" for id in ids]
+
+
+def _labels_and_lineages(
+    grid: Grid, id_column: int, text: set[int]
+) -> tuple[list[str], list[str] | None]:
+    headers = [squashed(name) for name in grid.header]
+    labels = grid.column(id_column)
+    lineages = lineages_in_columns(grid, skip=id_column)
+    if headers[id_column] in names.TAXON_NUMBER:
+        labels = ["unclassified" if label == "0" else label for label in labels]
+    is_level = headers[id_column] in names.RANK_COLUMNS
+    if (is_level and lineages) or id_column in taxonomy_columns(grid)[:-1]:
+        return lineages_in_columns(grid) or labels, None
+    labels = [labels[0], *with_semicolons(labels[1:])]
+    ranks = next((grid.column(c) for c in text if headers[c] in names.RANK_OF_ROW), None)
+    if ranks and len(set(ranks[1:])) > 1:
+        return _with_rank_prefixes(labels, ranks, lineages), None
+    return labels, lineages
 
 
 def _require_names(grid: Grid, column: int, hints: Hints) -> None:
@@ -187,15 +269,26 @@ def _rows_below_units(grid: Grid, labels: list[str]) -> range:
     return range(1 + has_units, len(grid))
 
 
-def _with_rank_prefixes(labels: list[str], ranks: list[str]) -> list[str]:
-    """Mark each name with its rank, where a column lists several."""
-    if len(set(ranks[1:])) < 2:
-        return labels
-    letters = {rank[0]: rank[0] for rank in taxonomy.RANKS} | {"d": "k"}
+def _with_rank_prefixes(
+    labels: list[str], ranks: list[str], lineages: list[str] | None
+) -> list[str]:
+    """Mark each name with its rank, and put its ancestors before it, each with theirs."""
+    letters = {rank[0]: rank[0] for rank in RANKS} | {"d": "k"}
     letters |= {name: rank[0] for name, rank in names.RANK_COLUMNS.items()}
+    paths = []
+    for label, lineage in zip(labels, lineages or [""] * len(labels), strict=True):
+        above = list(levels_of(lineage)) if lineage else []
+        paths.append([*above[: -1 if above and above[-1][1] == label else None], ("", label)])
+    keys = [tuple(name for _, name in path) for path in paths]
+    stated = {key: letters.get(rank.lower(), "x") for key, rank in zip(keys, ranks, strict=True)}
     return [
-        label if taxonomy.is_lineage(label) else f"{letters.get(rank.lower(), 't')}__{label}"
-        for label, rank in zip(labels, ranks, strict=True)
+        label
+        if not label or is_lineage(label) or names.is_unclassified(label)
+        else ";".join(
+            f"{stated.get(key[:depth], rank[:1] or 'x')}__{name}"
+            for depth, (rank, name) in enumerate(path, 1)
+        )
+        for label, path, key in zip(labels, paths, keys, strict=True)
     ]
 
 

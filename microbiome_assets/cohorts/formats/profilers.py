@@ -6,24 +6,49 @@ from dataclasses import replace
 import numpy as np
 
 from microbiome_assets.cohorts.formats import names
+from microbiome_assets.cohorts.formats.functions import as_functions
 from microbiome_assets.cohorts.formats.grid import Grid
-from microbiome_assets.cohorts.formats.plain import read_plain
+from microbiome_assets.cohorts.formats.plain import read_plain, taxon_ids
 from microbiome_assets.cohorts.formats.profiles import Hints, RawProfiles, abundances
 from microbiome_assets.cohorts.metadata.sample_ids import sample_of_file
 from microbiome_assets.cohorts.taxa import lineages as taxonomy
+from microbiome_assets.cohorts.taxa.levels import RANKS, is_lineage
+from microbiome_assets.cohorts.taxa.spelling import is_latin, without_tag
 from microbiome_assets.cohorts.values import squashed
 from microbiome_assets.errors import UserError
 
 _SUMMARY_COLUMNS = ["taxlevel", "rankid", "taxon", "daughterlevels"]
 _METAPHLAN_CLADE = re.compile(r"k__\w+\|p__[^ ]+$")
-_KRAKEN_RANKS = {rank[0].upper(): rank for rank in taxonomy.RANKS[1:]} | {"D": "kingdom"}
+_KRAKEN_RANKS = {rank[0].upper(): rank for rank in RANKS[1:]} | {"D": "kingdom"}
 
 
 def _one_sample(
     grid: Grid, hints: Hints, format: str, label: int, value: int, start: int = 1
 ) -> RawProfiles:
     values = abundances(grid, range(start, len(grid)), [value], hints)
-    return RawProfiles(format, [sample_of_file(grid.name)], grid.column(label)[start:], values.T)
+    labels, ids = grid.column(label)[start:], taxon_ids(grid, range(start, len(grid)))
+    return RawProfiles(format, [sample_of_file(grid.name)], labels, values.T, taxon_ids=ids)
+
+
+def read_sylph(grid: Grid, hints: Hints) -> RawProfiles | None:
+    """What `sylph-tax` writes: one sample's profile, or merged ones."""
+    headers = [squashed(name) for name in grid.header]
+    if headers[0] != "cladename":
+        return None
+    if {"relativeabundance", "sequenceabundance"} <= set(headers):
+        raw = _one_sample(grid, hints, "", 0, headers.index("relativeabundance"))
+        stated = [line.split("\t") for line in grid.comments if line.startswith("#SampleID\t")]
+        raw.samples = [sample_of_file(stated[0][1])] if stated else raw.samples
+    elif all(re.search(r"\.f(ast)?[qa](\.gz)?$", name) for name in grid.header[1:]):
+        raw = read_plain(grid, hints, "columns")
+        if not any(feature.startswith("d__") for feature in raw.features):
+            return None
+        raw.samples = list(map(sample_of_file, raw.samples))
+    else:
+        return None
+    used = re.search(r"Taxonomies_used:(.*)", " ".join(grid.comments))
+    database = ", ".join(sorted(re.findall(r"\w[\w.-]*", used[1]))) if used else ""
+    return replace(raw, format="sylph", profiler="sylph", stacked=True, database=database)
 
 
 def read_metaphlan(grid: Grid, hints: Hints) -> RawProfiles | None:
@@ -53,6 +78,10 @@ def read_metaphlan(grid: Grid, hints: Hints) -> RawProfiles | None:
         )
         if (species < 0.98 * kingdoms).any():
             raw.shortfall = "its species add up to less than its kingdoms"
+    if stated_database := re.search(
+        r"(?i)mpa_v\w+|metaphlan2", " ".join(grid.comments[:1] + grid.header[:2])
+    ):
+        raw.database = stated_database[0]
     return replace(raw, format="MetaPhlAn", profiler="MetaPhlAn", stacked=True)
 
 
@@ -69,13 +98,16 @@ def read_motus(grid: Grid, hints: Hints) -> RawProfiles | None:
         raw.samples = [sample_of_file(grid.name)]
     if grid.comments and not any(map(names.is_unclassified, raw.features)):
         raw.shortfall = "it lacks the last row of every mOTUs profile, `unassigned`"
-    return replace(raw, format="mOTUs", profiler="mOTUs")
+    versions = (re.search(r"mOTU_?v[\d.]*\d", feature) for feature in raw.features)
+    raw.database = next((version[0] for version in versions if version), "")
+    # Many clusters share one species' id.
+    return replace(raw, format="mOTUs", profiler="mOTUs", taxon_ids=None)
 
 
 def _motu_name(motu: str, description: str) -> str:
     if names.is_unclassified(motu):
         return motu
-    species = taxonomy.without_tag(description.rsplit("s__", 1)[-1])
+    species = without_tag(description.rsplit("s__", 1)[-1])
     return f"{species} [{motu}]"
 
 
@@ -95,6 +127,7 @@ def read_kraken_report(grid: Grid, hints: Hints) -> RawProfiles | None:
     ):
         return None
     rows, features = [], []
+    ids = grid.column(len(headers) - (3 if unique else 2))
     ancestors: list[tuple[int, str]] = []
     for row in range(start, len(grid)):
         written = grid.raw_row(row)[-1]
@@ -118,13 +151,15 @@ def read_kraken_report(grid: Grid, hints: Hints) -> RawProfiles | None:
         abundances(grid, rows, columns, hints).T if rows else np.empty((len(columns), 0)),
         profiler="Kraken",
         stacked=True,
+        taxon_ids=[ids[row] for row in rows],
         shortfall="its taxa hold fewer reads than its root" if placed < 0.98 * at_root else "",
     )
 
 
 def _is_headless_profile(grid: Grid) -> bool:
     first = grid.header[0]
-    is_taxon = taxonomy.is_lineage(first) or names.is_unclassified(first)
+    is_name = is_latin(first) and squashed(first) not in names.ANNOTATION
+    is_taxon = is_lineage(first) or names.is_unclassified(first) or is_name
     return len(grid.header) == 2 and is_taxon and not np.isnan(grid.numbers[0, 1])
 
 
@@ -137,7 +172,8 @@ def read_kraken_mpa(grid: Grid, hints: Hints) -> RawProfiles | None:
     else:
         return None
     raw.stacked = any("|" in feature for feature in raw.features) or None
-    if grid.header[0] != "#Classification" and ((raw.values % 1).any() or raw.values.max() == 100):
+    is_other = (raw.values % 1).any() or raw.values.max() == 100 or not raw.stacked
+    if grid.header[0] != "#Classification" and is_other:
         return raw
     return replace(raw, format="Kraken mpa", profiler="Kraken")
 
@@ -154,9 +190,8 @@ def read_bracken(grid: Grid, hints: Hints) -> RawProfiles | None:
         if columns := [c for c, name in enumerate(grid.header) if name.endswith(suffix)]:
             samples = [grid.header[c].removesuffix(suffix) for c in columns]
             values = abundances(grid, range(1, len(grid)), columns, hints).T
-            return RawProfiles(
-                "Bracken", samples, grid.column(label)[1:], values, profiler="Kraken"
-            )
+            labels, ids = grid.column(label)[1:], taxon_ids(grid, range(1, len(grid)))
+            return RawProfiles("Bracken", samples, labels, values, profiler="Kraken", taxon_ids=ids)
     return replace(read_plain(grid, hints, "columns"), format="Bracken", profiler="Kraken")
 
 
@@ -188,7 +223,7 @@ def read_mothur_summary(grid: Grid, hints: Hints) -> RawProfiles | None:
     features = []
     for steps in (place.split(".") for place in places):
         path = [taxa.get(".".join(steps[: depth + 1]), "") for depth in range(1, len(steps))]
-        features.append(taxonomy.format_lineage(dict(zip(taxonomy.RANKS, path, strict=False))))
+        features.append(taxonomy.format_lineage(dict(zip(RANKS, path, strict=False))))
     columns = list(range(5, len(grid.header))) or [4]
     values = abundances(grid, range(1, len(grid)), columns, hints).T
     samples = [grid.header[c] for c in columns]
@@ -199,6 +234,8 @@ def read_table(grid: Grid, hints: Hints) -> RawProfiles:
     """Any other table. Some tools can still be told by their corner cell or their taxa."""
     is_qiime = squashed(grid.header[0]) == "otuid" and grid.header[0].startswith("#")
     raw = read_plain(grid, hints, "columns" if is_qiime else None)
+    if names.share(names.is_function, raw.features) > 0.5:
+        return as_functions(raw, grid.name)
     if names.share(names.MOTU.search, raw.features) > 0.5:
         raw.profiler = "mOTUs"
     if names.share(_METAPHLAN_CLADE.match, raw.features) > 0.5 and (raw.values % 1).any():

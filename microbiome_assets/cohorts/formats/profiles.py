@@ -1,9 +1,9 @@
 """What every abundance reader gives, and the steps that all of them share."""
 
-import re
+import json
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -11,16 +11,19 @@ import pandas as pd
 from microbiome_assets.cohorts.findings import BlockedError, listing
 from microbiome_assets.cohorts.formats import names
 from microbiome_assets.cohorts.formats.grid import Grid
+from microbiome_assets.cohorts.formats.naming import taxa_of
 from microbiome_assets.cohorts.formats.stacked import one_rank
 from microbiome_assets.cohorts.limits import check_limit
-from microbiome_assets.cohorts.scales import scale_of
-from microbiome_assets.cohorts.taxa import lineages as taxonomy
+from microbiome_assets.cohorts.scales import scale_of, transformation_of
+from microbiome_assets.cohorts.taxa.host import HOST_SHARE, is_host
+from microbiome_assets.cohorts.taxa.identity import Naming, Taxon, decide_names
+from microbiome_assets.cohorts.taxa.lineages import sum_columns
 from microbiome_assets.cohorts.values import is_missing, squashed
 from microbiome_assets.cohorts.views import Scale
 from microbiome_assets.errors import UserError
 
 UNKNOWN_PROFILER = "unknown"
-_UNRESOLVED_SPECIES = re.compile(r"s__([A-Z]\w+_unclassified)$")
+TAXA, FUNCTIONS = "taxa", "functions"
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,7 @@ class Hints:
         variables: Names that are metadata even where they stand among the taxa.
         known_ids: Gives the metadata's sample ids. Only called if the names leave a doubt.
         known_taxa: The taxa of the model that is to score the samples.
+        renamings: The user's own: other names of taxa, each with the name to use.
     """
 
     sheet: str | None = None
@@ -41,6 +45,11 @@ class Hints:
     variables: tuple[str, ...] = ()
     known_ids: Callable[[], Sequence[str]] = field(default=tuple, repr=False)
     known_taxa: frozenset[str] = frozenset()
+    renamings: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def naming(self) -> Naming:
+        return Naming(dict(self.renamings), self.known_taxa)
 
 
 @dataclass
@@ -59,6 +68,9 @@ class RawProfiles:
     stacked: bool | None = None
     # What shows that rows are absent, in a format that can tell.
     shortfall: str = ""
+    taxon_ids: list[str] | None = None
+    database: str = ""
+    kind: str = TAXA
 
 
 @dataclass
@@ -74,10 +86,32 @@ class Profiles:
     notes: list[str]
     # The rank that was taken from a table of stacked ranks.
     rank: str | None = None
+    # Who each of the table's columns is, to be named again beside those of other files.
+    taxa: list[Taxon] = field(default_factory=list)
+    file: str = ""
+    database: str = ""
+    kind: str = TAXA
+    # Each sample's reads of the host, in the table's unit, if the file has any.
+    host: pd.Series | None = None
+    renamings: tuple[tuple[str, str], ...] = ()
 
     def source(self) -> dict[str, str]:
         about = {"format": self.format, "profiler": self.profiler, "scale": self.scale}
-        return about | {"notes": " ".join(self.notes)}
+        return about | {
+            "notes": " ".join(self.notes),
+            "kind": self.kind,
+            "database": self.database,
+            "set_aside": json.dumps(list(self.metadata.columns), ensure_ascii=False),
+            "renamings": json.dumps(dict(self.renamings), ensure_ascii=False),
+        }
+
+    def described(self) -> pd.DataFrame:
+        """`metadata`, with the host's share of each sample."""
+        if self.host is None:
+            return self.metadata
+        host = self.host.reindex(self.table.index, fill_value=0.0)
+        share = (host / (host + self.table.sum(axis=1))).fillna(0.0)
+        return self.metadata.assign(**{HOST_SHARE: share.map("{:.6f}".format)})
 
 
 def abundances(grid: Grid, rows: Sequence[int], columns: Sequence[int], hints: Hints) -> np.ndarray:
@@ -97,7 +131,7 @@ def abundances(grid: Grid, rows: Sequence[int], columns: Sequence[int], hints: H
             if column >= grid.widths[row]:
                 problem = "the line ends early. Is the file cut short?"
             elif grid.numbers[row, column] < 0:
-                problem = f"{cell} is negative. Give counts or shares, not transformed values."
+                problem = f"{cell} is negative, as in a transformed table. Give counts or shares."
             elif not is_missing(cell):
                 problem = f"{listing([cell])} is not a number. Correct the cell."
             elif gaps_are_zero:
@@ -131,63 +165,90 @@ def finish(raw: RawProfiles, name: str, hints: Hints) -> Profiles:
     require_unique([f for f in raw.features if names.is_feature_id(f)], name, "feature")
     if "" in raw.samples:
         raise UserError(f"{name}: sample {raw.samples.index('') + 1} has no id. Give it one.")
-    notes = list(raw.notes)
+    notes, ids = list(raw.notes), pd.Index(raw.samples, dtype=str)
+    metadata = pd.DataFrame(index=ids) if raw.metadata is None else raw.metadata.set_axis(ids)
     totals = {at for at, feature in enumerate(raw.features) if squashed(feature) in names.TOTAL}
     unplaced = {at for at, f in enumerate(raw.features) if not f or names.is_unclassified(f)}
     if not_taxa := totals | unplaced:
-        notes.append(f"Not taxa: {listing(raw.features[at] for at in sorted(not_taxa))}.")
-    kept = [at for at in range(len(raw.features)) if at not in not_taxa]
-    kept, rank = one_rank(raw.features, raw.values, kept, raw.stacked, hints.rank)
+        dropped = [raw.features[at] or "(no name)" for at in sorted(not_taxa)]
+        notes.append(f"Not {raw.kind}: {listing(dropped, 50)}.")
+    for at in (at for at in totals if squashed(raw.features[at]) in names.DEPTH):
+        metadata[raw.features[at]] = [f"{reads:.0f}" for reads in raw.values[:, at]]
+    every_rank = [at for at in range(len(raw.features)) if at not in not_taxa]
+    kept, rank = one_rank(raw.features, raw.values, every_rank, raw.stacked, hints.rank, name)
     if rank:
         notes.append(f"Of its ranks, the {rank} rows are used.")
     # One sample's profile may well be empty, and is then left out like any empty sample.
     if not kept and not (raw.stacked and len(raw.samples) == 1):
-        raise UserError(f"{name} holds no taxa. Is it the right file, and whole?")
+        raise UserError(f"{name} holds no {raw.kind}. Is it the right file, and whole?")
     values = raw.values if len(kept) == len(raw.features) else raw.values[:, kept]
-    lineages = [raw.lineages[at] if raw.lineages else "" for at in kept]
-    taxa, lineages = _named([raw.features[at] for at in kept], lineages)
-    ids = pd.Index(raw.samples, dtype=str)
-    table = taxonomy.sum_columns(pd.DataFrame(values, ids, copy=False), taxa)
-    if repeated := [taxon for taxon, count in Counter(taxa).items() if count > 1]:
+    rest = raw.values[:, sorted(unplaced)]
+    refuse_transformed(values, name, rest)
+    features = [raw.features[at] for at in kept]
+    if raw.kind == FUNCTIONS:
+        taxa, lineages, columns = [Taxon(f) for f in features], [""] * len(kept), features
+    else:
+        given, numbers = (
+            [own[at] if own else "" for at in kept] for own in (raw.lineages, raw.taxon_ids)
+        )
+        taxa, lineages = taxa_of(features, given, numbers, are_distinct=raw.stacked is False)
+        columns = decide_names(taxa, hints.naming)
+    if repeated := [taxon for taxon, count in Counter(columns).items() if count > 1]:
         notes.append(f"Rows of one taxon are added up: {listing(repeated)}.")
-    by_taxon = pd.Series(lineages, taxa, dtype=str)
-    whole = values.sum(axis=1) + raw.values[:, sorted(unplaced)].sum(axis=1)
-    return Profiles(
+    if renamed := [t.name for t, new in zip(taxa, columns, strict=True) if _is_new(t.name, new)]:
+        notes.append(f"Known here by another name: {listing(renamed, 3)}.")
+    first = np.flatnonzero(~pd.Index(columns).duplicated()).tolist()
+    table = sum_columns(pd.DataFrame(values, ids, copy=False), columns)
+    whole = values.sum(axis=1) + rest.sum(axis=1)
+    scale = scale_of(values, whole)
+    # Functions come in reads per kilobase unless they were made to add up.
+    if raw.kind == FUNCTIONS and scale == "percent" and (abs(whole - 100) > 2).any():
+        scale = "other"
+    profiles = Profiles(
         table,
-        by_taxon[~by_taxon.index.duplicated()],
-        pd.DataFrame(index=ids) if raw.metadata is None else raw.metadata.set_axis(ids),
+        pd.Series([lineages[at] for at in first], table.columns, dtype=str),
+        metadata,
         raw.format,
         raw.profiler,
-        scale_of(values, whole),
+        scale,
         notes,
         rank,
+        [taxa[at] for at in first],
+        name,
+        raw.database,
+        raw.kind,
+        renamings=hints.renamings,
     )
+    return without_host(profiles) if raw.kind == TAXA else profiles
 
 
-def _named(features: list[str], given_lineages: list[str]) -> tuple[list[str], list[str]]:
-    """Each feature's name and lineage. A feature that is a lineage is called by its last name."""
-    ranked = {f: taxonomy.parse_lineage(f) for f in features if taxonomy.is_lineage(f)}
-    depths = [taxonomy.RANKS.index(list(lineage)[-1]) for lineage in ranked.values() if lineage]
-    finest = taxonomy.RANKS[max(depths, default=0)]
-    taxa, lineages = [], []
-    for feature, given in zip(features, given_lineages, strict=True):
-        if feature in ranked and (unresolved := _UNRESOLVED_SPECIES.search(feature)):
-            # MetaPhlAn 2 counts these among its species.
-            lineage = ranked[feature]
-            taxa.append(taxonomy.plain_name(unresolved[1]))
-        elif lineage := ranked.get(feature, {}):
-            rank, taxon = list(lineage.items())[-1]
-            taxa.append(taxon if rank in (finest, "genus") else f"{taxon} ({rank})")
-        else:
-            lineage = taxonomy.lineage_of_name(feature)
-            taxa.append(taxonomy.plain_name(feature))
-        if given or feature in ranked:
-            lineage = taxonomy.completed(taxonomy.parse_lineage(given) or lineage)
-            lineage = {rank: taxonomy.without_tag(name) for rank, name in lineage.items()}
-        lineages.append(taxonomy.format_lineage(lineage))
-    # Above the species, one last name can end different lineages, which stay apart.
-    uses = Counter(taxa)
-    return [
-        feature if uses[taxon] > 1 and "species" not in ranked.get(feature, ["species"]) else taxon
-        for feature, taxon in zip(features, taxa, strict=True)
-    ], lineages
+def _is_new(written: str, name: str) -> bool:
+    return written != name and squashed(name.split(" ")[0]) not in squashed(written)
+
+
+def refuse_transformed(values: np.ndarray, name: str, unplaced: np.ndarray | None = None) -> None:
+    step = 1 + len(values) // 200
+    tried = values[::step] if unplaced is None else np.hstack([values[::step], unplaced[::step]])
+    if found := transformation_of(tried):
+        raise BlockedError(
+            "valid_abundances",
+            f"{name} is transformed: {found}. Give the counts or shares that it was made from.",
+        )
+
+
+def without_host(profiles: Profiles) -> Profiles:
+    """Take the host's reads out of the taxa."""
+    pairs = zip(profiles.taxa, profiles.lineages.tolist(), strict=True)
+    found = np.array([is_host(taxon.name, lineage, taxon.id) for taxon, lineage in pairs], bool)
+    if not found.any():
+        return profiles
+    table, earlier = profiles.table, 0.0 if profiles.host is None else profiles.host
+    note = f"Host reads are kept apart, as {HOST_SHARE!r}: {listing(table.columns[found])}."
+    return replace(
+        profiles,
+        table=table.loc[:, ~found],
+        lineages=profiles.lineages[~found],
+        taxa=[taxon for taxon, host in zip(profiles.taxa, found, strict=True) if not host],
+        host=table.loc[:, found].sum(axis=1) + earlier,
+        notes=[*profiles.notes, note],
+    )

@@ -9,32 +9,38 @@ from pathlib import Path
 import pandas as pd
 
 from microbiome_assets.cohorts.findings import listing
-from microbiome_assets.cohorts.formats import profilers, sample_tables, spreadsheets
+from microbiome_assets.cohorts.formats import profilers, r_objects, sample_tables, spreadsheets
 from microbiome_assets.cohorts.formats.biom_tables import is_biom, read_biom
 from microbiome_assets.cohorts.formats.delimited import read_delimited
+from microbiome_assets.cohorts.formats.functions import read_humann
 from microbiome_assets.cohorts.formats.grid import Grid
+from microbiome_assets.cohorts.formats.long_tables import widened
+from microbiome_assets.cohorts.formats.plain import with_ids_on_top
 from microbiome_assets.cohorts.formats.profiles import (
     Hints,
     Profiles,
     RawProfiles,
     finish,
-    require_unique,
+    without_host,
 )
 from microbiome_assets.cohorts.formats.taxonomy_tables import is_taxonomy, read_taxonomy_grid
+from microbiome_assets.cohorts.formats.taxpasta import read_taxpasta
 from microbiome_assets.cohorts.formats.unpacking import Content, unpack
-from microbiome_assets.cohorts.limits import check_limit
 from microbiome_assets.cohorts.metadata.tables import id_candidates, matching_column
-from microbiome_assets.cohorts.taxa.lineages import RANKS
+from microbiome_assets.cohorts.taxa.spelling import one_spelling
 from microbiome_assets.cohorts.values import find_column
 from microbiome_assets.errors import UserError
 
 # Tried in order; a table that none of them takes is read as a plain one.
 READERS: tuple[Callable[[Grid, Hints], RawProfiles | None], ...] = (
+    read_humann,
+    profilers.read_sylph,
     profilers.read_metaphlan,
     profilers.read_motus,
     profilers.read_kraken_report,
     profilers.read_kraken_mpa,
     profilers.read_bracken,
+    read_taxpasta,
     profilers.read_mothur,
     profilers.read_mothur_summary,
 )
@@ -42,10 +48,14 @@ READERS: tuple[Callable[[Grid, Hints], RawProfiles | None], ...] = (
 
 @dataclass
 class Document:
-    """An opened file. A text or Parquet table is a workbook of one unnamed sheet."""
+    """An opened file. A text or Parquet table is a workbook of one unnamed sheet.
+
+    The sheets of an R file are its objects.
+    """
 
     content: Content
     sheets: dict[str, Grid | UserError] = field(default_factory=dict)
+    phyloseqs: dict[str, r_objects.RTable] = field(default_factory=dict)
 
     @classmethod
     def open(cls, path: Path, name: str | None = None) -> "Document":
@@ -54,6 +64,10 @@ class Document:
             return cls(content, spreadsheets.read_sheets(content))
         if content.data.startswith(spreadsheets.PARQUET):
             return cls(content, {"": spreadsheets.read_parquet(content)})
+        if r_objects.is_r_file(content):
+            found = r_objects.read_r_tables(content)
+            phyloseqs = {title: table for title, table in found.items() if table.is_phyloseq}
+            return cls(content, {title: table.grid for title, table in found.items()}, phyloseqs)
         if re.match(rb"\s*<(!doctype html|html)", content.data[:200], re.IGNORECASE):
             raise UserError(f"{content.name} is a web page. Download the raw file instead.")
         if is_biom(content) or re.match(rb"(\xef\xbb\xbf)?\s*<(\?xml|SAMPLE|!)", content.data):
@@ -74,13 +88,21 @@ class Document:
 
     def id_candidates(self) -> list[str]:
         """Whatever could be a sample id, on any sheet."""
-        return [id for title in self.tables() or [""] for id in id_candidates(self.metadata(title))]
+        titles = filter(self._has_metadata, self.tables() or [""])
+        return [id for title in titles for id in id_candidates(self.metadata(title))]
+
+    def _has_metadata(self, title: str) -> bool:
+        return title not in self.phyloseqs or self.phyloseqs[title].samples is not None
+
+    def phyloseq(self, sheet: str | None) -> r_objects.RTable | None:
+        return next((p for p in self.phyloseqs.values() if p.grid is self.grid(sheet)), None)
 
     def metadata_sheet(self, ids: Sequence[str], columns: Sequence[str]) -> str | None:
         """Of several sheets, the one that stands out by holding the columns and the ids."""
         fit = {}
         for title, grid in self.tables().items():
-            if len(self.tables()) > 1 and len(grid.header) < 2000:
+            grid = (title in self.phyloseqs and self.phyloseqs[title].samples) or grid
+            if len(self.tables()) > 1 and len(grid.header) < 2000 and self._has_metadata(title):
                 _, matches = matching_column(self.metadata(title), ids)
                 fit[title] = (
                     (matches > 0) * sum(bool(find_column(grid.header, c)) for c in columns),
@@ -121,7 +143,9 @@ class Document:
         if is_biom(self.content):
             return finish(read_biom(self.content), name, hints)
         grid = self.grid(hints.sheet)
-        if hints.decimal:
+        if phyloseq := self.phyloseq(hints.sheet):
+            return _read_phyloseq(phyloseq, name, hints)
+        if hints.decimal and not grid.decimal:
             grid = replace(grid, decimal=hints.decimal)
         if is_taxonomy(grid):
             kind = f" ({self.content.artifact})" if self.content.artifact else ""
@@ -129,20 +153,33 @@ class Document:
                 f"{name} is a taxonomy{kind}, not an abundance table. Give it as --taxonomy, "
                 "beside the feature table."
             )
+        grid, described = widened(grid, hints) or (with_ids_on_top(grid), None)
+        if described is not None:
+            hints = replace(hints, samples_in="columns")
         raw = next(filter(None, (read(grid, hints) for read in READERS)), None)
         if raw and raw.shortfall:
             # Profilers end their last line. With that in place, the rows were filtered on purpose.
             if grid.ends_open:
                 raise UserError(f"{name} is cut short: {raw.shortfall}. Copy it again.")
             raw.notes.append(f"Rows may have been removed: {raw.shortfall}.")
-        profiles = finish(raw or profilers.read_table(grid, hints), name, hints)
+        raw = raw or profilers.read_table(grid, hints)
+        if described is not None:
+            raw.notes[:1] = ["It has a row for each sample and feature."]
+            if len(described) == len(raw.samples):
+                own = [] if raw.metadata is None else [raw.metadata.set_axis(described.index)]
+                raw.metadata = pd.concat([described, *own], axis=1)
+        profiles = finish(raw, name, hints)
         profiles.metadata.columns = sample_tables.distinct_names(profiles.metadata.columns)
         return profiles
 
-    def metadata(self, sheet: str | None = None) -> pd.DataFrame:
-        """Every cell as text, with "" where it is empty."""
+    def metadata(self, sheet: str | None = None, decimal: str | None = None) -> pd.DataFrame:
+        """Every cell as text, with "" where it is empty. `decimal` is the user's decimal mark."""
+        if phyloseq := self.phyloseq(sheet):
+            if phyloseq.samples is None:
+                raise UserError(f"{self.content.name} is a phyloseq object without sample data.")
+            return sample_tables.table_of_grid(phyloseq.samples)
         if self.sheets:
-            return sample_tables.table_of_grid(self.grid(sheet))
+            return sample_tables.table_of_grid(self.grid(sheet), decimal)
         if is_biom(self.content):
             return self.profiles(Hints()).metadata.reset_index(names="sample_id")
         return sample_tables.table_of_xml(self.content.data, self.content.name)
@@ -158,46 +195,57 @@ def profile_files(path: Path) -> list[Path]:
     return files
 
 
-def combine(parts: Sequence[Profiles]) -> Profiles:
-    """The samples of several files, on the union of their taxa."""
-    if len(parts) == 1:
-        return parts[0]
-    if len(kinds := {part.format for part in parts if len(part.lineages)}) > 1:
-        raise UserError(f"The abundance files mix formats: {listing(sorted(kinds))}. Give one.")
-    # A sample with no read at the others' rank is empty, not a table of a higher rank.
-    finest = max((part.rank for part in parts if part.rank), key=RANKS.index, default=None)
-    parts = [
-        part
-        if part.rank in (None, finest)
-        else replace(part, table=part.table.iloc[:, :0], lineages=part.lineages.iloc[:0])
-        for part in parts
-    ]
-    ids = [sample for part in parts for sample in part.table.index]
-    require_unique(ids, "The set of abundance files")
-    lineages = pd.concat([part.lineages for part in parts])
-    lineages = lineages[~lineages.index.duplicated()]
-    check_limit("The set of abundance files", "cells", len(ids) * len(lineages))
-    scales = [part.scale for part in parts]
-    return replace(
-        parts[0],
-        table=pd.concat([p.table.reindex(columns=lineages.index, fill_value=0.0) for p in parts]),
-        lineages=lineages,
-        metadata=pd.concat([part.metadata for part in parts]).fillna(""),
-        scale=max(scales, key=scales.count),
-    )
+def _read_phyloseq(phyloseq: r_objects.RTable, name: str, hints: Hints) -> Profiles:
+    raw = profilers.read_table(phyloseq.grid, replace(hints, samples_in="columns"))
+    raw.format = "phyloseq"
+    if phyloseq.samples:
+        table = sample_tables.table_of_grid(phyloseq.samples)
+        raw.metadata = table.set_index(table.columns[0]).reindex(raw.samples).fillna("")
+    profiles = finish(raw, name, hints)
+    if phyloseq.taxonomy is None:
+        return profiles
+    return _with_lineages(profiles, read_taxonomy_grid(phyloseq.taxonomy), name)
+
+
+def read_renamings(document: Document) -> tuple[tuple[str, str], ...]:
+    """A user's file of two columns: another name of a taxon, and the name to use for it."""
+    grid = document.grid(None)
+    # A header does no harm, since no taxon has its name.
+    rows = [grid.row(row) for row in range(len(grid))]
+    if len(grid.header) != 2 or not all(map(all, rows)):
+        raise UserError(
+            f"{grid.name} must have two names in every line: one that a table has, and the one "
+            "to use for it."
+        )
+    used: dict[str, str] = {}
+    for other, name in rows:
+        if used.setdefault(one_spelling(other), name) != name:
+            raise UserError(f"{grid.name} gives {other!r} two new names. Keep one.")
+    return tuple(used.items())
 
 
 def with_taxonomy(profiles: Profiles, document: Document, sheet: str | None = None) -> Profiles:
     """Take the lineages from a taxonomy file."""
-    lineages = read_taxonomy_grid(document.grid(sheet))
+    if sheet is None and len(tables := document.tables()) > 1:
+        titles = [title for title, grid in tables.items() if is_taxonomy(grid)]
+        sheet = titles[0] if len(titles) == 1 else None
+    phyloseq = document.phyloseq(sheet)
+    grid = (phyloseq and phyloseq.taxonomy) or document.grid(sheet)
+    return _with_lineages(profiles, read_taxonomy_grid(grid), document.content.name)
+
+
+def _with_lineages(profiles: Profiles, lineages: pd.Series, name: str) -> Profiles:
     taxa = profiles.table.columns
-    found = lineages.reindex(taxa)
+    lineages = lineages.rename(one_spelling)
+    written = [one_spelling(taxon.name) for taxon in profiles.taxa]
+    found = lineages[~lineages.index.duplicated()].reindex(written).set_axis(taxa)
     if found.isna().all():
         raise UserError(
-            f"{document.content.name} names none of the table's features: it has "
+            f"{name} names none of the table's features: it has "
             f"{listing(lineages.index, 3)}, and the table has {listing(taxa, 3)}. "
             "Give the taxonomy that was made with this table."
         )
     absent = taxa[found.isna()]
     notes = [f"Not in the taxonomy: {listing(absent)}."] if len(absent) else []
-    return replace(profiles, lineages=found.fillna(profiles.lineages), notes=profiles.notes + notes)
+    found = found.fillna(profiles.lineages)
+    return without_host(replace(profiles, lineages=found, notes=profiles.notes + notes))

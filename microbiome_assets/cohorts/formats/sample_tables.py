@@ -11,6 +11,7 @@ from defusedxml.ElementTree import fromstring
 from microbiome_assets.cohorts.formats.grid import Grid, tidy
 from microbiome_assets.cohorts.formats.unpacking import refusing_damage
 from microbiome_assets.cohorts.limits import check_limit
+from microbiome_assets.cohorts.metadata.decimal_marks import with_settled_marks
 from microbiome_assets.cohorts.values import squashed
 from microbiome_assets.errors import UserError
 
@@ -29,7 +30,7 @@ def distinct_names(names: Iterable[str]) -> list[str]:
     return distinct
 
 
-def table_of_grid(grid: Grid) -> pd.DataFrame:
+def table_of_grid(grid: Grid, decimal: str | None = None) -> pd.DataFrame:
     """The rows below the header, indexed by their line in the file."""
     check_limit(grid.name, "samples", len(grid) - 1)
     if len(grid) == 1:
@@ -39,7 +40,10 @@ def table_of_grid(grid: Grid) -> pd.DataFrame:
     rows = [grid.row(row) for row in range(1, len(grid))]
     if "run_accession" in grid.header and any("ERROR occurred." in "".join(row) for row in rows):
         raise UserError(f"{grid.name} holds ENA's error line, so it lacks runs. Download it again.")
-    return pd.DataFrame(rows, grid.lines[1:], distinct_names(grid.header), dtype=str)
+    table = pd.DataFrame(rows, grid.lines[1:], distinct_names(grid.header), dtype=str)
+    # Other containers store numbers, which are written here with a point whatever their text has.
+    is_text = grid.container in ("tabs", "commas", "semicolons", "bars", "spaces")
+    return with_settled_marks(table) if is_text and not decimal else table
 
 
 def format_of_grid(grid: Grid) -> str:

@@ -28,10 +28,18 @@ def read_sheets(content: Content) -> dict[str, Grid | UserError]:
             _check_extent(content)
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(content.data))
         for title in workbook.sheet_names:
-            sheet = workbook.get_sheet_by_name(title, load_merged_cells=False)
+            try:
+                sheet = workbook.get_sheet_by_name(title, load_merged_cells=False)
+            except CalamineError as error:
+                # Only an .xlsx file can be measured beforehand.
+                if asked := re.search(r"(\d+) cells requested", str(error)):
+                    check_limit(content.name, "cells in a sheet", int(asked[1]))
+                raise
             if not sheet.height:
                 continue
-            rows = ([_text(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False))
+            rows = (
+                [cell_text(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False)
+            )
             try:
                 name = f"{content.name}, sheet {title!r}"
                 sheets[title] = build_grid(name, enumerate(rows, 1), "Excel")
@@ -52,12 +60,13 @@ def _check_extent(content: Content) -> None:
                 rows = max(rows, int(cell[2]))
                 letters = reversed(cell[1])
                 columns = max(columns, sum((c - 64) * 26**n for n, c in enumerate(letters)))
+            check_limit(content.name, "cells in a sheet", rows * columns)
             check_shape(content.name, rows, columns)
 
 
-def _text(cell: Any) -> str:
+def cell_text(cell: Any) -> str:
     if isinstance(cell, float):
-        return str(int(cell)) if cell.is_integer() and abs(cell) < 1e16 else repr(cell)
+        return str(int(cell)) if cell.is_integer() and abs(cell) < 1e16 else str(cell)
     if isinstance(cell, datetime.datetime):
         return cell.isoformat(" ").removesuffix(" 00:00:00")
     return "" if cell is None else str(cell)
@@ -79,7 +88,7 @@ def read_parquet(content: Content) -> Grid:
             check_limit(content.name, "bytes", size)
             for cells in zip(*(batch.column(column).to_pylist() for column in order), strict=True):
                 line += 1
-                yield line, [_text(cell) for cell in cells]
+                yield line, [cell_text(cell) for cell in cells]
 
     with refusing_damage(content.name, "Parquet", pa.ArrowException, OSError):
         file = pq.ParquetFile(pa.BufferReader(content.data))

@@ -1,49 +1,117 @@
-"""Tables that list every rank, so that each read is counted several times."""
+"""Tables that list several ranks, so that each read is counted several times."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
 
-from microbiome_assets.cohorts.taxa.lineages import RANKS, is_lineage, ranked_parts
+from microbiome_assets.cohorts.taxa.levels import RANKS, UNRANKED, is_lineage, levels_of
+from microbiome_assets.cohorts.taxa.spelling import (
+    is_latin,
+    is_species,
+    one_spelling,
+    rank_of_word,
+)
+from microbiome_assets.errors import UserError
 
-Path = tuple[tuple[str, str], ...]
+Parents = dict[int, int]
 
 
 def one_rank(
-    features: list[str], values: np.ndarray, kept: list[int], stacked: bool | None, rank: str | None
+    features: list[str],
+    values: np.ndarray,
+    kept: list[int],
+    stacked: bool | None,
+    rank: str | None,
+    name: str,
 ) -> tuple[list[int], str | None]:
     """The features of the wanted rank (else the finest one) and that rank, if ranks are stacked."""
-    paths = {at: tuple(ranked_parts(features[at])) for at in kept if is_lineage(features[at])}
+    if stacked is False:
+        return kept, None
+    are_bare = not any(is_lineage(features[at]) for at in kept)
+    ranks = {at: _rank_of(features[at], are_bare) for at in kept}
     by_rank = defaultdict(list)
-    for at, path in paths.items():
-        by_rank[path[-1][0] if path else "strain"].append(at)
-    present = [name for name in RANKS if name in by_rank]
-    if not present or stacked is False or (len(by_rank) < 2 and not stacked):
+    for at, own in ranks.items():
+        by_rank[own].append(at)
+    present = [own for own in RANKS if own in by_rank]
+    if not present or (len(by_rank) < 2 and not stacked):
         return kept, None
-    if not (stacked or _parents_include_children(paths, values, by_rank)):
-        return kept, None
+    parents = parents_of(features, kept)
+    levels = [by_rank[own] for own in present]
+    if not (stacked or parents_include_children(values, parents, len(kept))):
+        has_ancestors = not are_bare and any(len(levels_of(features[at])) > 1 for at in kept)
+        if has_ancestors or not _levels_hold_the_same(values, levels, name, are_bare):
+            return kept, None
+    # A bare name tells a species or a genus, but the higher ranks only by their usual endings.
     chosen = rank if rank is not None and rank in present else present[-1]
-    return by_rank[chosen], chosen
+    rows = by_rank[chosen]
+    return [at for at in rows if ranks.get(parents.get(at, -1)) != chosen], chosen
 
 
-def _parents_include_children(
-    paths: dict[int, Path], values: np.ndarray, by_rank: dict[str, list[int]]
-) -> bool:
+def _rank_of(feature: str, is_bare: bool) -> str:
+    if not is_bare and is_lineage(feature):
+        levels = levels_of(feature)
+        return levels[-1][0] if levels else UNRANKED
+    if feature.endswith("]") or is_species(feature):
+        return "species"
+    return rank_of_word(feature) if is_bare or is_latin(feature) else UNRANKED
+
+
+def parents_of(features: Sequence[str], rows: Sequence[int]) -> Parents:
+    """Each row's nearest ancestor among the rows: by its lineage, or else by its name's words."""
+    paths = {}
+    for at in rows:
+        names = [name for _, name in levels_of(features[at])] if is_lineage(features[at]) else []
+        if len(names) > 1:
+            paths[at] = tuple(names)
+        else:
+            paths[at] = tuple(one_spelling(names[0] if names else features[at]).split(" "))
+    row_of = {path: at for at, path in paths.items()}
+    parents = {}
+    for at, path in paths.items():
+        above = (row_of.get(path[:depth]) for depth in range(len(path) - 1, 0, -1))
+        if (parent := next((row for row in above if row is not None), None)) is not None:
+            parents[at] = parent
+    return parents
+
+
+def parents_include_children(values: np.ndarray, parents: Parents, rows: int) -> bool:
     """MGnify and QIIME list ancestors too, but with only the reads that were placed no deeper."""
-    if all(len(path) == 1 for path in paths.values()):
-        levels = [by_rank[rank] for rank in (*RANKS, "strain") if rank in by_rank]
-        pairs = list(pairwise(levels))
-    else:
-        row_of = {path: at for at, path in paths.items()}
-        children = defaultdict(list)
-        for at, path in paths.items():
-            if path[:-1] in row_of:
-                children[row_of[path[:-1]]].append(at)
-        if sum(map(len, children.values())) < len(paths) / 3:
-            return False
-        pairs = [([parent], below) for parent, below in children.items()]
-    parents = np.array([values[:, above].sum(axis=1) for above, _ in pairs])
-    sums = np.array([values[:, below].sum(axis=1) for _, below in pairs])
+    if not parents:
+        return False
+    children = defaultdict(list)
+    for child, parent in parents.items():
+        children[parent].append(child)
+    above = values[:, list(children)]
+    sums = np.column_stack([values[:, below].sum(axis=1) for below in children.values()])
     seen = sums > 0
-    return not seen.any() or bool((parents[seen] >= 0.98 * sums[seen]).mean() > 0.95)
+    above, sums = above[seen], sums[seen]
+    if len(parents) >= rows / 3:
+        return not seen.any() or bool((above >= 0.98 * sums).mean() > 0.95)
+    # A few parents may be larger than their children by chance, but not equal to them.
+    is_sum = abs(above - sums) <= 0.02 * sums
+    return bool(seen.sum() >= 5 and is_sum.mean() > 0.5 and (above >= 0.98 * sums).mean() > 0.95)
+
+
+def _levels_hold_the_same(
+    values: np.ndarray, levels: list[list[int]], name: str, are_bare: bool
+) -> bool:
+    """Without lineages, each rank must hold the reads of the next."""
+    totals = [values[:, rows].sum(axis=1) for rows in levels]
+    ratios = [below[above > 0] / above[above > 0] for above, below in pairwise(totals)]
+    if not ratios or not all(map(len, ratios)):
+        return False
+    holds = [(ratio <= 1.02).mean() > 0.95 for ratio in ratios]
+    equal = [(abs(ratio - 1) <= 0.005).mean() > 0.95 for ratio in ratios]
+    if not are_bare:
+        return all(holds)
+    is_full = all(np.median(ratio) > 0.5 for ratio in ratios)
+    if holds[-1] and (equal[-1] or any(equal) or (all(holds) and is_full and len(ratios) > 1)):
+        return True
+    if any(equal) and len(values) > 1:
+        raise UserError(
+            f"{name} lists the same reads at several ranks, and its names do not show the rank of "
+            "every row. Add a column `rank`, or keep the rows of one rank."
+        )
+    return False

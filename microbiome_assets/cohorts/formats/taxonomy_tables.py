@@ -1,5 +1,7 @@
 """Lineages in a file of their own (mothur, QIIME, DADA2), or in columns beside the abundances."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -7,6 +9,8 @@ from microbiome_assets.cohorts.formats import names
 from microbiome_assets.cohorts.formats.grid import Grid
 from microbiome_assets.cohorts.formats.profiles import require_unique
 from microbiome_assets.cohorts.taxa import lineages as taxonomy
+from microbiome_assets.cohorts.taxa.levels import RANK_WORDS, is_lineage, levels_of, with_semicolons
+from microbiome_assets.cohorts.taxa.spelling import is_placeholder, plain_name
 from microbiome_assets.cohorts.values import is_missing, squashed
 from microbiome_assets.errors import UserError
 
@@ -16,20 +20,22 @@ def lineages_in_columns(grid: Grid, skip: int | None = None) -> list[str] | None
     headers = ["" if c == skip else squashed(name) for c, name in enumerate(grid.header)]
     for name in reversed(names.LINEAGE):
         if name in headers:
-            cells = grid.column(headers.index(name))
-            if names.share(taxonomy.is_lineage, cells[1:]) > 0.3:
+            cells = with_semicolons(grid.column(headers.index(name)))
+            if names.share(is_lineage, cells[1:]) > 0.3:
                 return cells
-    ranks = {
-        rank: grid.column(headers.index(name))
-        for name, rank in names.RANK_COLUMNS.items()
-        if name in headers
-    }
-    if not ranks or set(ranks) == {"class"}:
+    named = {rank: headers.index(name) for name, rank in RANK_WORDS.items() if name in headers}
+    told = [c for c in taxonomy_columns(grid) if c != skip]
+    if not {"genus", "species"} & set(named) and set(told) - set(named.values()):
+        # Whatever the headings are, the names show their ranks as they do in one lineage.
+        rows = grid.cells(range(len(grid)), told)
+        return with_semicolons([";".join(cells).rstrip(";") for cells in rows])
+    if not named or set(named) == {"class"}:
         return None
+    ranks = {rank: grid.column(column) for rank, column in named.items()}
     return [
         taxonomy.format_lineage(
             {
-                rank: cells[row].split("__", 1)[-1]
+                rank: re.sub(r"^\w{1,3}__|^[dkpcofgs]:", "", cells[row])
                 for rank, cells in ranks.items()
                 if not is_missing(cells[row])
             }
@@ -38,21 +44,41 @@ def lineages_in_columns(grid: Grid, skip: int | None = None) -> list[str] | None
     ]
 
 
+def taxonomy_columns(grid: Grid) -> list[int]:
+    """The neighbouring columns whose values are a lineage, or its levels from the highest down."""
+    rows = range(1, len(grid), 1 + len(grid) // 50)
+    worded = np.flatnonzero(np.isnan(grid.numbers[rows]).all(axis=0)).tolist()[:40]
+    columns = dict(zip(worded, zip(*grid.cells(rows, worded), strict=True), strict=False))
+    found: list[int] = []
+    for column, cells in columns.items():
+        filled = [cell for cell in cells if not is_missing(cell) and not is_placeholder(cell)]
+        if found and (column != found[-1] + 1 or names.share(names.is_feature_id, filled) > 0.5):
+            break
+        if not found and names.share(lambda cell: len(levels_of(cell)) > 2, filled) > 0.5:
+            if names.share(taxonomy.parse_lineage, filled) > 0.5:
+                return [column]
+        elif found and squashed(grid.header[column]) in names.ANNOTATION - set(RANK_WORDS):
+            break
+        elif found or names.share(taxonomy.parse_lineage, filled) > 0.5:
+            found.append(column)
+    return found if len(found) > 1 else []
+
+
 def _is_headless(grid: Grid) -> bool:
-    return len(grid.header) in (2, 3) and taxonomy.is_lineage(grid.header[1])
+    return len(grid.header) in (2, 3) and is_lineage(grid.header[1])
 
 
 def is_taxonomy(grid: Grid) -> bool:
     """Whether a table gives lineages and no abundances."""
-    if _is_headless(grid) and not taxonomy.is_lineage(grid.header[0]):
-        return names.share(taxonomy.is_lineage, grid.column(1)) > 0.5
+    if _is_headless(grid) and not is_lineage(grid.header[0]):
+        return names.share(is_lineage, grid.column(1)) > 0.5
     headers = [squashed(name) for name in grid.header]
     if len(grid) < 2 or len(headers) > 30 or headers[0] in names.SAMPLE_ID[:4]:
         return False
     others = [c for c, name in enumerate(headers) if c and name not in names.ANNOTATION]
     if not np.isnan(grid.numbers[1:, others]).all():
         return False
-    many_ranks = len(set(headers) & set(names.RANK_COLUMNS)) > 2
+    many_ranks = len(set(headers) & set(RANK_WORDS)) > 2 or len(taxonomy_columns(grid)) > 2
     return (many_ranks or not others) and lineages_in_columns(grid, skip=0) is not None
 
 
@@ -65,7 +91,7 @@ def read_taxonomy_grid(grid: Grid) -> pd.Series:
             f"{grid.name} is not a taxonomy. It needs feature ids in its first column, and a "
             "Taxon or Taxonomy column, or a column for each rank."
         )
-    ids = [taxonomy.plain_name(feature) for feature in grid.column(0)[start:]]
+    ids = [plain_name(feature) for feature in grid.column(0)[start:]]
     require_unique(ids, grid.name, "feature")
     parsed = (taxonomy.completed(taxonomy.parse_lineage(text)) for text in lineages[start:])
     return pd.Series([taxonomy.format_lineage(lineage) for lineage in parsed], ids, dtype=str)

@@ -7,6 +7,7 @@ import pandas as pd
 from microbiome_assets.cohorts.findings import BlockedError, listing
 from microbiome_assets.cohorts.formats.names import DEPTH
 from microbiome_assets.cohorts.metadata.pooled_runs import pooled_runs
+from microbiome_assets.cohorts.metadata.sample_ids import as_whole_number
 from microbiome_assets.cohorts.metadata.tables import ID, find_rows, is_run_table, passes
 from microbiome_assets.cohorts.taxa.lineages import sum_columns
 from microbiome_assets.cohorts.values import (
@@ -26,6 +27,8 @@ class Joined:
     metadata: pd.DataFrame
     left_out: dict[str, str]
     notes: list[str]
+    # The sample that each profile became part of.
+    samples: dict[str, str]
 
 
 NO_METADATA = "no metadata"
@@ -41,19 +44,20 @@ def join_samples(
     sample_column: str | None,
     must_agree: list[str],
     are_counts: bool,
+    files: tuple[str, str] = ("the table", "the metadata"),
 ) -> Joined:
     """Join by whichever metadata column holds the profiles' ids.
 
     Runs of one sample are added up if they are counts, and averaged otherwise. They must not
-    differ in the columns `must_agree`.
+    differ in the columns `must_agree`. `files` names the two for messages.
     """
     profiles = list(abundance.index)
     column, found = find_rows(profiles, metadata)
     if not found:
         raise BlockedError(
             "ids_in_common",
-            f"The abundance table and the metadata have no sample ids in common: the table has "
-            f"{listing(profiles, 3)}, and the metadata has {listing(metadata[ID], 3)}. "
+            f"The abundance table and the metadata have no sample ids in common: {files[0]} has "
+            f"{listing(profiles, 3)}, and {files[1]} has {listing(metadata[ID], 3)}. "
             "Check that the files belong together.",
         )
     wanted, pooled = passes(metadata, row_filter), pooled_runs(metadata)
@@ -78,7 +82,7 @@ def join_samples(
         table = table if are_counts else table.div(samples.value_counts()[table.index], axis=0)
         notes.append(f"{len(samples):,} runs are merged into {len(table):,} samples.")
     rows = _one_row_each(metadata.loc[members.index].set_axis(members.to_numpy()), must_agree)
-    return Joined(table, rows.reindex(table.index), left_out, notes)
+    return Joined(table, rows.reindex(table.index), left_out, notes, names)
 
 
 def _sample_names(
@@ -87,6 +91,7 @@ def _sample_names(
     """The sample that each profile belongs to."""
     cells, ids = metadata[column].tolist(), metadata[ID].tolist()
     names = {id: (ids if ";" in cells[r] else cells)[r] for id, (r, *_) in rows_of.items()}
+    names = {id: id if as_whole_number(name) == id else name for id, name in names.items()}
     if sample_column == ID and f"{ID} (2)" in metadata:
         # The file's own column, which gave up its name to the ids of the runs.
         sample_column = f"{ID} (2)"

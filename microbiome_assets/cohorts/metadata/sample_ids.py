@@ -10,9 +10,10 @@ _TOOL_SUFFIX = re.compile(
     r"[._-](profiled?|taxonomic|metagenome|metaphlan\d?|mpa|bugs_list|motus?\d?|kraken\d?|k2"
     r"|k?report\d?|k2report|bracken|species|genus|abundances?|relab|counts?|kneaddata|paired"
     r"|trimmed|filt|filtered|merged|clean|sorted|out|output|txt|tsv|csv|tab|fastq|fq|fasta|fa|bam"
-    r"|gz|bz2|xz|zip)$",
+    r"|gz|bz2|xz|zip|sylphmpa|xlsx|genefamilies|pathabundance)$",
     re.IGNORECASE,
 )
+_FOLDER = re.compile(r"^.*[/\\](?=.*\.[a-z]{2,8}$)")
 # What a sequencer adds: the sample sheet's number or the barcode, the lane, the read.
 _LANE_SUFFIX = re.compile(r"(_S\d+|_[ACGT+-]{6,})?_L\d{3}(_R[12])?(_001)?$|(_S\d+)?_R[12]_001$")
 _READ_SUFFIX = re.compile(
@@ -26,7 +27,8 @@ def sample_of_file(name: str) -> str:
     >>> sample_of_file("P01.2_profile.txt.gz")
     'P01.2'
     """
-    *_, shortest = _shortenings(name, [_TOOL_SUFFIX])
+    name = re.sub(r", (sheet|object) '.*", "", name)
+    *_, shortest = _shortenings(name, [_FOLDER, _TOOL_SUFFIX])
     return shortest
 
 
@@ -41,6 +43,11 @@ def _shortenings(name: str, suffixes: Sequence[re.Pattern[str]]) -> Iterator[str
 def _as_r_writes(name: str) -> str:
     """R puts an X before a leading digit, and turns other marks into dots."""
     return folded(re.sub(r"[^\w]|_", ".", re.sub(r"^X(?=\d)", "", name)))
+
+
+def as_whole_number(name: str) -> str:
+    """A column of numbered ids with a gap is saved as 101.0, 102.0 and so on."""
+    return re.sub(r"^X?(\d+)([.,]0+)?$", r"\1", name)
 
 
 def _shared_end(names: Sequence[str]) -> str:
@@ -61,10 +68,10 @@ def match_ids(written: Sequence[str], known: Sequence[str]) -> dict[str, str]:
     """
     free = set(known) - {""}
     matches = {name: name for name in written if name in free}
-    suffixes = [_TOOL_SUFFIX, _LANE_SUFFIX, _READ_SUFFIX]
+    suffixes = [_FOLDER, _TOOL_SUFFIX, _LANE_SUFFIX, _READ_SUFFIX]
     if shared := re.search(r"[._-][A-Za-z].*", _shared_end(written)):
         suffixes.append(re.compile(re.escape(shared[0]) + "$"))
-    spellings: tuple[Callable[[str], str], ...] = (str, _as_r_writes)
+    spellings: tuple[Callable[[str], str], ...] = (str, _as_r_writes, as_whole_number)
     for spell in spellings:
         free -= set(matches.values())
         if len(matches) == len(written) or not free:

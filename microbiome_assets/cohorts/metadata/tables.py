@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from microbiome_assets.cohorts.findings import BlockedError, listing
-from microbiome_assets.cohorts.formats.names import SAMPLE_ID
+from microbiome_assets.cohorts.formats.names import SAMPLE_ID, VARIABLE, is_surely_feature, share
 from microbiome_assets.cohorts.formats.profiles import require_unique
 from microbiome_assets.cohorts.formats.sample_tables import distinct_names
 from microbiome_assets.cohorts.metadata.sample_ids import match_ids
+from microbiome_assets.cohorts.taxa.spelling import is_species
 from microbiome_assets.cohorts.values import (
     column_like,
     find_column,
@@ -17,6 +18,7 @@ from microbiome_assets.cohorts.values import (
     squashed,
     value_key,
 )
+from microbiome_assets.errors import UserError
 
 ID = "sample_id"
 RUN_COLUMNS = ("runaccession", "run")
@@ -88,6 +90,26 @@ def matching_column(table: pd.DataFrame, ids: Sequence[str]) -> tuple[str, int]:
     column = table.columns[names.index(column)]
     lists_runs = table[column].str.contains(";").any()
     return usual if lists_runs or is_run_table(table) else column, len(rows)
+
+
+def require_samples_in_rows(table: pd.DataFrame, name: str, ids: Sequence[str] = ()) -> None:
+    """Refuse metadata whose header holds the profiles' `ids`, or whose rows are variables."""
+    down = table.iloc[:, 0].tolist()
+    across = len(match_ids(list(table.columns[1:]), ids))
+    if ids and (across < min(2, len(ids)) or matching_column(table, ids)[1] >= across):
+        return
+    variables = [cell for cell in down if squashed(cell) in VARIABLE]
+    if not ids and (len(set(variables)) < 2 or len(variables) > len(set(variables))):
+        return
+    if share(lambda cell: is_surely_feature(cell) or is_species(cell), down) > 0.5:
+        raise UserError(
+            f"{name} is an abundance table, not metadata: its rows are {listing(down, 3)}. "
+            "Give it as --abundance."
+        )
+    raise UserError(
+        f"{name} is transposed: its samples ({listing(table.columns[1:], 3)}) are in columns, and "
+        f"its variables ({listing(down, 3)}) in rows. Save it with a row for each sample."
+    )
 
 
 def is_run_table(table: pd.DataFrame) -> bool:

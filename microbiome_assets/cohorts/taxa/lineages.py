@@ -1,4 +1,4 @@
-"""Lineages and taxon names, in one spelling whichever tool wrote them."""
+"""Lineages as the named ranks of a taxon, and tables summed to one of those ranks."""
 
 import re
 from functools import lru_cache
@@ -6,35 +6,24 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
+from microbiome_assets.cohorts.taxa.identity import Naming, Taxon, decide_names
+from microbiome_assets.cohorts.taxa.levels import RANKS, levels_of
+from microbiome_assets.cohorts.taxa.spelling import (
+    has_latin_ending,
+    is_placeholder,
+    leading_word,
+    one_spelling,
+    plain_name,
+    rank_of_word,
+    without_tag,
+)
 from microbiome_assets.errors import UserError
 
-RANKS = ("kingdom", "phylum", "class", "order", "family", "genus", "species")
 Lineage = dict[str, str]
 
-_RANK_OF_PREFIX = {rank[0]: rank for rank in RANKS} | {"d": "kingdom", "sk": "kingdom"}
-_RANK_OF_PREFIX |= {f"D_{depth}": rank for depth, rank in enumerate(RANKS)}
-_PREFIXED = re.compile(r"(sk|[dkpcofgstx]|D_\d+)(?:__|:)(.*)", re.DOTALL)
-_SEPARATOR = re.compile(r"[;|]|[.,] ?(?=[kpcofgst]__)|,(?=[kpcofgs]:)")
-_CONFIDENCE = re.compile(r"\(\d+(\.\d+)?\)$")
-_UNNAMED = re.compile(
-    r"_*|na|nan|none|other|unknown|unassigned|unidentified|unclassified|incertae.sedis"
-    r"|(unclassified|unknown|uncultured|unidentified)[ _]\S+|uncultured|(\w+[ _])?metagenome"
-    r"|.*_(unclassified|noname)|ambiguous.taxa",
-    re.IGNORECASE,
-)
-_TAG = re.compile(r"\s+\[[^\[\]]*\]$")
-_LEADING_WORD = re.compile(
-    r"(?:(?:unnamed|unclassified|uncultured|unknown|Candidatus) )*"
-    r"\[?([A-Z][a-z]{2,}(?:_[A-Z])?)\]?(?: +(?=[A-Za-z])(.*))?"
-)
-_LATIN_ENDING = re.compile(r"(a|us|um|is|er|es|as|ae|[aeiy]x|io|on|ys|ns|ps|os|or|ium)(_[A-Z])?$")
-_RANK_ENDINGS = {
-    "kingdom": re.compile(r"^(Bacteria|Archaea|Eukaryota|Fungi|Viruses)$"),
-    "phylum": re.compile(r"(ota|icutes|oidetes|bacteria|microbia)$"),
-    "class": re.compile(r"^(Clostridia|Bacilli|Bacteroidia)$|mycetes$"),
-    "order": re.compile(r"ales$"),
-    "family": re.compile(r"aceae$|viridae$"),
-}
+_EPITHET = re.compile(r"[a-z]+(/[a-z]+)*(_[A-Z]{1,2})?|sp\d+|sp\.?[ _].*\d.*")
+_WITHOUT_EPITHET = re.compile(r"(\S+) (sp|bacterium|archaeon)")
+_CODED_GENUS = re.compile(r"((?!(?i:z?otu|asv|e?sv|sgb))[A-Z\d][A-Z\d-]*\d[\w-]*|\w+-\d+)( \S+)?")
 
 
 def parse_lineage(text: str) -> Lineage:
@@ -49,37 +38,23 @@ def parse_lineage(text: str) -> Lineage:
 @lru_cache(maxsize=2**16)
 def _parsed(text: str) -> tuple[tuple[str, str], ...]:
     lineage: Lineage = {}
-    for rank, name in ranked_parts(text):
-        if rank == "species" and re.fullmatch("[a-z]+", name) and "genus" in lineage:
-            name = "" if _UNNAMED.fullmatch(name) else f"{lineage['genus']} {name}"
-        if rank in RANKS and not _UNNAMED.fullmatch(name):
+    for rank, name in levels_of(text):
+        if rank == "species" and not is_placeholder(name):
+            name = _species(name, lineage.get("genus", ""))
+        if rank and not is_placeholder(name):
             lineage.setdefault(rank, plain_name(name))
     return tuple((rank, lineage[rank]) for rank in RANKS if rank in lineage)
 
 
-def ranked_parts(text: str) -> list[tuple[str, str]]:
-    """Each level of a lineage as written, with its rank by prefix or else by position."""
-    parts = [
-        _CONFIDENCE.sub("", part.replace('"', "").strip())
-        for part in _SEPARATOR.split(text.rstrip("; "))
-    ]
-    if parts[0].lower() in ("root", "r__root", "cellular organisms"):
-        parts = [part for part in parts[1:] if part.lower() != "cellular organisms"]
-    ranked = []
-    for depth, part in enumerate(parts):
-        if match := _PREFIXED.fullmatch(part):
-            ranked.append((_RANK_OF_PREFIX.get(match[1], "strain"), match[2].strip()))
-        else:
-            ranked.append((RANKS[depth] if depth < len(RANKS) else "strain", part))
-    return ranked
-
-
-def is_lineage(text: str) -> bool:
-    """Whether a name gives its rank or its ancestors."""
-    return bool(
-        re.match(r'"?((sk|[dkpcofgst]|D_\d)__|[dk]:[A-Z]|[A-Za-z][^;|]*[;|] ?"?[A-Z_])', text)
-        or re.match(r"Root; ?(sk|[dk])__", text)
-    )
+def _species(name: str, genus: str) -> str:
+    """A species' full name, or "" for words that are also written under other genera."""
+    if _EPITHET.fullmatch(name):
+        return f"{genus} {name}" if genus else ""
+    # Such as `human gut`. With a code, as in `bacterium LF-3`, it is one organism.
+    if name[:1].islower() and not re.search(r"\d|virus|phage|symbiont of|\[", name):
+        return ""
+    vague = _WITHOUT_EPITHET.fullmatch(one_spelling(name))
+    return "" if vague and genus and vague[1] != genus.strip("[]") else name
 
 
 def format_lineage(lineage: Lineage) -> str:
@@ -90,25 +65,6 @@ def format_lineage(lineage: Lineage) -> str:
     )
 
 
-def plain_name(name: str) -> str:
-    """A Latin name with spaces for underscores. Ids, and names with spaces, stay as they are."""
-    if " " in name or not re.match(r"\[?[A-Z][A-Za-z0-9]*\]?_[A-Za-z]", name):
-        return name
-    # A capital after an underscore is part of a GTDB name, as in Blautia_A.
-    return re.sub(r"(?<![a-z])_|_(?![A-Z](_|$))", " ", name)
-
-
-def without_tag(name: str) -> str:
-    """A name without the cluster id or the synonyms that mOTUs adds in brackets."""
-    return _TAG.sub("", name).strip()
-
-
-def is_latin(name: str) -> bool:
-    """Whether a name starts with something like a genus or a higher taxon."""
-    match = _LEADING_WORD.fullmatch(plain_name(name))
-    return bool(match and _LATIN_ENDING.search(match[1]))
-
-
 def lineage_of_name(name: str) -> Lineage:
     """What a bare name tells: a species gives its genus, and a higher taxon its rank.
 
@@ -116,16 +72,33 @@ def lineage_of_name(name: str) -> Lineage:
     {'family': 'Lachnospiraceae', 'species': 'Lachnospiraceae bacterium A2'}
     """
     name = without_tag(plain_name(name))
-    match = _LEADING_WORD.fullmatch(name.replace("'", ""))
-    if not match or match[1] == "Unknown" or not (match[2] or _LATIN_ENDING.search(match[1])):
+    word, rest = leading_word(name)
+    if not word or not (rest or has_latin_ending(word)):
         return {}
-    lineage = {_rank_of_word(match[1]): match[1]}
-    return lineage | {"species": name} if match[2] else lineage
+    lineage = {rank_of_word(word): word}
+    return lineage | {"species": name} if rest else lineage
 
 
-@lru_cache(maxsize=2**14)
-def _rank_of_word(word: str) -> str:
-    return next((rank for rank, ending in _RANK_ENDINGS.items() if ending.search(word)), "genus")
+def lineages_of_names(names: list[str]) -> list[Lineage]:
+    """The same for a table's names, which together show whether codes such as CAG-81 are genera."""
+    lineages = [lineage_of_name(name) for name in names]
+    named = [lineage for lineage in lineages if lineage]
+    are_genera = sum(list(lineage) == ["genus"] for lineage in named) > 0.5 * len(named)
+    for at, name in enumerate(names if named else []):
+        if are_genera and _is_genus_among_genera(name, lineages[at]):
+            lineages[at] = {"genus": name}
+        elif not lineages[at] and (coded := _CODED_GENUS.fullmatch(name)) and coded[2]:
+            lineages[at] = {"genus": coded[1], "species": name}
+    return lineages
+
+
+def _is_genus_among_genera(name: str, lineage: Lineage) -> bool:
+    if re.search(r"(?i)unclassified|uncultured|unknown|^other", name):
+        return False
+    if not lineage:
+        return bool(re.match(r"\[?[A-Z\d]", name)) and not re.match(r"(?i)z?otu|asv", name)
+    rest = leading_word(name)[1]
+    return bool(rest) and (not rest[0].islower() or bool(re.search("group$|sensu", rest)))
 
 
 def completed(lineage: Lineage) -> Lineage:
@@ -148,6 +121,12 @@ def name_at_rank(lineage: Lineage, rank: str) -> str:
     return f"unclassified {above[-1]}" if above else "unclassified"
 
 
+def parent_in(lineage: Lineage) -> str:
+    """The nearest named ancestor of a lineage's last taxon, or ""."""
+    named = [lineage[rank] for rank in RANKS if rank in lineage]
+    return named[-2] if len(named) > 1 else ""
+
+
 def sum_to_rank(table: pd.DataFrame, lineages: pd.Series, rank: str) -> pd.DataFrame:
     """Sum a samples-by-taxa table to one rank. Each sample keeps its total.
 
@@ -156,8 +135,19 @@ def sum_to_rank(table: pd.DataFrame, lineages: pd.Series, rank: str) -> pd.DataF
     >>> sum_to_rank(table, lineages, "genus").iloc[0].to_dict()
     {'Blautia': 3.0, 'unclassified Rikenellaceae': 4.0}
     """
-    known = lineages.reindex(table.columns).fillna("")
-    return sum_columns(table, [name_at_rank(parse_lineage(text), rank) for text in known])
+    return _summed(table, lineages, rank, Naming())[0]
+
+
+def _summed(
+    table: pd.DataFrame, lineages: pd.Series, rank: str, naming: Naming
+) -> tuple[pd.DataFrame, pd.Series]:
+    kept = RANKS[: RANKS.index(rank) + 1]
+    parsed = map(parse_lineage, lineages.reindex(table.columns).fillna(""))
+    cut = [{r: lineage[r] for r in kept if r in lineage} for lineage in parsed]
+    names = decide_names([Taxon(name_at_rank(own, rank), parent_in(own)) for own in cut], naming)
+    summed = sum_columns(table, names)
+    shortened = dict(zip(names, map(format_lineage, cut), strict=True))
+    return summed, pd.Series(shortened, dtype=str).reindex(summed.columns)
 
 
 def sum_columns(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
@@ -172,21 +162,14 @@ def sum_columns(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
 
 
 def at_rank(
-    table: pd.DataFrame, lineages: pd.Series, rank: str | None
+    table: pd.DataFrame, lineages: pd.Series, rank: str | None, naming: Naming | None = None
 ) -> tuple[pd.DataFrame, pd.Series]:
     """The table and its lineages at the rank of the settings; None changes nothing."""
     if rank is None:
         return table, lineages
-    parsed = [parse_lineage(text) for text in lineages]
-    if not any(rank in lineage for lineage in parsed):
+    if not any(rank in parse_lineage(text) for text in lineages):
         raise UserError(
             f"The setting `rank: {rank}` needs lineages that name the {rank}, and this table has "
             "none. Give a taxonomy file, or choose another rank."
         )
-    kept = RANKS[: RANKS.index(rank) + 1]
-    shortened = {
-        name_at_rank(lineage, rank): format_lineage({r: lineage[r] for r in kept if r in lineage})
-        for lineage in parsed
-    }
-    summed = sum_to_rank(table, lineages, rank)
-    return summed, pd.Series(shortened, dtype=str).reindex(summed.columns)
+    return _summed(table, lineages, rank, naming or Naming())

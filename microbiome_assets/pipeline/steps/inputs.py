@@ -45,7 +45,16 @@ def raw_ena_samples(manifest: Manifest, files: Files, raw_ena_runs: EnaRuns) -> 
     "raw",
     settings=["rank"],
     # The metadata's ids can be all that tells which way round the table is.
-    manifest=["abundance", "taxonomy", "metadata", "ena", "profiler", "decimal", *COLUMN_KEYS],
+    manifest=[
+        "abundance",
+        "taxonomy",
+        "renamings",
+        "metadata",
+        "ena",
+        "profiler",
+        "decimal",
+        *COLUMN_KEYS,
+    ],
     replies=[sources.MGNIFY_TABLE, sources.MGNIFY_CHOICE, sources.ENA_ASSEMBLIES],
     offers=["embedded_metadata"],
     checks=["unique_ids", "valid_abundances"],
@@ -63,7 +72,12 @@ def raw_abundance(
     return read_abundance(manifest, files, settings.rank, _archived(raw_ena_runs, raw_ena_samples))
 
 
-@step("cohort", "raw", manifest=["metadata", "subcohorts", *COLUMN_KEYS], checks=["unique_ids"])
+@step(
+    "cohort",
+    "raw",
+    manifest=["metadata", "subcohorts", "decimal", *COLUMN_KEYS],
+    checks=["unique_ids"],
+)
 def raw_metadata(
     manifest: Manifest,
     files: Files,
