@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from benchmarks.cohorts import example
 from benchmarks.timing import Row, cpu_seconds, yardstick
 from microbiome_assets.cohorts.settings import Settings
-from microbiome_assets.evaluation.biomarkers import biomarkers
+from microbiome_assets.evaluation.audits.ablation import ablation
 from microbiome_assets.evaluation.splits import make_folds
 from microbiome_assets.evaluation.validation import cross_validate
 from microbiome_assets.models.moco_gcn import MocoGCN
@@ -39,5 +39,5 @@ def rows() -> Iterator[Row]:
             seconds <= most * yardstick(),
         )
     yield Row(
-        "Biomarkers by ablation, Spain", cpu_seconds(lambda: biomarkers(spain, Settings()), 1)
+        "Ablation, Spain", cpu_seconds(lambda: ablation(spain, Settings()), 1)
     )

@@ -1,119 +1,126 @@
-"""Which taxa and exposures MOCO-GCN's held-out predictions rest on."""
+"""Which features the headline model rests on, from the fits that validation made."""
 
-import math
-from typing import cast
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from microbiome_assets.cohorts.cohort import Cohort
+from microbiome_assets.checks.results import SIGNAL, Verdict
+from microbiome_assets.cohorts.cohort import Cohort, pool
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.settings import Settings
-from microbiome_assets.evaluation.predictions import fit_models
-from microbiome_assets.evaluation.results import Biomarkers
-from microbiome_assets.evaluation.splits import Fold, make_folds
-from microbiome_assets.evaluation.validation import training_part
-from microbiome_assets.models.moco_gcn import MocoGCN
-from microbiome_assets.models.registry import make_model
-from microbiome_assets.parallel import parallel_map
-from microbiome_assets.stats.auroc import auroc
+from microbiome_assets.evaluation.features import TAXON, described, feature_values
+from microbiome_assets.evaluation.results import Biomarkers, DatasetBiomarkers
+from microbiome_assets.evaluation.splits import Subjects, id_order
+from microbiome_assets.models.importances import IDENTITY, chance_cut
 
-TOP = 45
-# A large cohort needs no more held-out samples than these to settle the ranking.
-MOST_OF_A_CLASS = 100
-ENOUGH_FOLDS = 10
-ENOUGH_SCORED = 800
-_LEADING_SHARE = 0.1
-_IDENTITY = ["kind", "source", "level"]
-_LOSSES = ["f1_drop", "auroc_drop", "brier_rise"]
+SHUFFLES = 11
+IN_HEAT_MAP = 45
+# A feature leads a fold if it is among this many of its view, and in its top fifth.
+LEADING = 20
+# The share of folds that a robust taxon leads, and of cohorts that agree on its direction.
+CONSISTENT = 0.75
 
 
-def biomarkers(cohort: Cohort, settings: Settings) -> Biomarkers:
-    """Rank features by what their ablation costs on held-out folds (Zhang et al. 2024).
+def biomarkers(
+    cohort: Cohort, importances: pd.DataFrame, settings: Settings, verdict: Verdict
+) -> Biomarkers:
+    """Rank features by their mean importance over folds, as a multiple of their view's cut.
 
-    In each fold's test samples, one feature at a time is set to its training mean. The losses are
-    means over folds, and zero in a fold whose model did not take the feature.
+    One of three variables would otherwise outrank any one of a thousand taxa.
+
+    Args:
+        importances: That table of the cohort's validation.
 
     Returns:
-        biomarkers: The drop in F1 and AUROC and the rise in Brier score. The last sets `rank`,
-            since in a small fold most features change no call and no pair's order. `stability`
-            is the share of folds with the feature in the top tenth, and `direction` the class
-            in which it is higher.
-        biomarker_values: The top 45 in every sample: relative abundances, and exposures as given.
+        biomarkers: Each feature's rank, direction and stability, and whether it is above the cut:
+            the best importance that a shuffle of the labels usually gives in its view.
+        biomarker_values: The top 45 in every sample: relative abundances, and the rest as given.
 
     >>> from microbiome_assets.cohorts.simulation import simulate_cohort
-    >>> simulated = simulate_cohort(effect=3)
-    >>> table = biomarkers(simulated.cohort, Settings(repeats=1)).biomarkers
+    >>> from microbiome_assets.evaluation.verdicts import validate
+    >>> simulated, settings = simulate_cohort(effect=3), Settings(repeats=1)
+    >>> scores = validate(simulated.cohort, settings, ["ensemble"])
+    >>> table = biomarkers(simulated.cohort, scores.importances, settings, scores).biomarkers
     >>> table["feature"][0] in simulated.planted_taxa
     True
     """
-    folds = _enough(make_folds(cohort, settings), len(cohort))
-    losses = pd.concat(parallel_map(lambda fold: _ablate(cohort, fold, settings), folds))
-    table = (losses.groupby(_IDENTITY).sum() / len(folds)).reset_index()
-    table = table.sort_values("brier_rise", ascending=False, kind="stable", ignore_index=True)
-    values = [_values(cohort.samples, *feature) for feature in table[_IDENTITY].to_numpy()]
-    label = cohort.label.to_numpy()
-    table["feature"] = [_name(cohort.samples, *feature) for feature in table[_IDENTITY].to_numpy()]
-    table["direction"] = [_direction(column, label) for column in values]
-    table["rank"] = table.index + 1
-    shown = min(TOP, len(table))
-    heat_map = {
-        "sample_id": np.tile(cohort.samples.ids, shown),
-        "label": np.tile(label, shown),
-        "feature": table["feature"].to_numpy()[:shown].repeat(len(cohort)),
-        "value": np.ravel(values[:shown]),
+    table = _ranked(cohort, importances, settings, verdict)
+    top = table.head(IN_HEAT_MAP)
+    values = {
+        "sample_id": np.tile(cohort.samples.ids, len(top)),
+        "label": np.tile(cohort.label, len(top)),
+        "feature": top["feature"].to_numpy().repeat(len(cohort)),
+        "value": feature_values(cohort.samples, top).T.ravel(),
     }
-    return Biomarkers(biomarkers=table, biomarker_values=heat_map)
+    return Biomarkers(biomarkers=table, biomarker_values=values)
 
 
-def _enough(folds: list[Fold], samples: int) -> list[Fold]:
-    """The first whole repeats that give enough folds, or score enough samples."""
-    in_a_repeat = sum(fold.repeat == 0 for fold in folds)
-    repeats = math.ceil(min(ENOUGH_FOLDS / in_a_repeat, ENOUGH_SCORED / samples))
-    return [fold for fold in folds if fold.repeat < repeats]
+def dataset_biomarkers(
+    cohorts: Sequence[Cohort], importances: pd.DataFrame, settings: Settings, verdict: Verdict
+) -> DatasetBiomarkers:
+    """The same for the pooled model, with each feature's consistency over the cohorts.
+
+    Args:
+        importances: Those of the fits that left a cohort out, or of a lone cohort's validation.
+    """
+    table = _ranked(pool(cohorts), importances, settings, verdict)
+    return DatasetBiomarkers(dataset_biomarkers=table)
 
 
-def _ablate(cohort: Cohort, fold: Fold, settings: Settings) -> pd.DataFrame:
-    """The losses of each feature that this fold's model takes."""
-    key = ("moco_gcn", cohort.samples.main_inputs)
-    training = training_part(cohort, fold)
-    model = cast(MocoGCN, fit_models({key: make_model("moco_gcn", settings)}, training)[key])
-    rng = np.random.default_rng([settings.seed, fold.repeat, fold.number])
-    classes = [fold.test[cohort.label.to_numpy()[fold.test] == status] for status in (0, 1)]
-    test = cohort[np.concatenate([rng.permutation(rows)[:MOST_OF_A_CLASS] for rows in classes])]
-    features = [("taxon", taxon, "") for taxon in model.taxa_]
-    variables = zip(model.encoder_.sources_, model.encoder_.levels_, strict=True)
-    features += [("exposure", source, level or "") for source, level in variables]
-    inputs, label = model.encode(test.samples), test.label.to_numpy()
-    intact = _merits(label, model.score_encoded(inputs))
-    losses = [intact - _merits(label, scores) for scores in model.ablate(inputs)[: len(features)]]
-    table = pd.DataFrame(features, columns=_IDENTITY)
-    # Rounding error must not order the features that change nothing.
-    table[_LOSSES] = np.reshape(losses, (-1, len(_LOSSES))).round(12)
-    leading = table["brier_rise"].rank(ascending=False) <= math.ceil(_LEADING_SHARE * len(table))
-    table["stability"] = leading & (table["brier_rise"] > 0)
-    return table
+def robust_taxa(ranking: pd.DataFrame, tests: pd.DataFrame, level: float) -> pd.DataFrame:
+    """The taxa that are above the cut, significant in the same direction, and consistent.
+
+    Args:
+        ranking: `biomarkers` or `dataset_biomarkers`.
+        tests: Each `taxon` with its adjusted `effect` and `q`.
+    """
+    taxa = ranking[(ranking["kind"] == TAXON) & ranking["above_cut"]]
+    taxa = taxa.merge(tests[["taxon", "effect", "q"]].rename(columns={"taxon": "feature"}))
+    agrees = (taxa["effect"] > 0) == (taxa["direction"] == "cases")
+    steady = taxa["stability"] >= CONSISTENT
+    if "consistency" in taxa:
+        # What only one of several cohorts holds has not been seen twice.
+        repeated = taxa["cohorts"] >= min(2, ranking["cohorts"].max())
+        steady &= repeated & (taxa["consistency"] >= CONSISTENT)
+    return taxa[(taxa["q"] < level) & agrees & steady].reset_index(drop=True)
 
 
-def _merits(label: np.ndarray, probability: np.ndarray) -> np.ndarray:
-    """F1, AUROC and the negative Brier score, so that more is better in each."""
-    call = probability >= 0.5
-    f1 = 2 * label[call].sum() / (label.sum() + call.sum())
-    return np.array([f1, auroc(label, probability), -np.mean((probability - label) ** 2)])
+def _ranked(
+    cohort: Cohort, importances: pd.DataFrame, settings: Settings, verdict: Verdict
+) -> pd.DataFrame:
+    cohort = cohort[id_order(cohort.samples.ids)]
+    samples, shuffles = cohort.samples, _shuffles(cohort, settings)
+    table = described(_averaged(importances, samples), cohort)
+    cuts = {
+        view: chance_cut(samples.view(str(view)), shuffles, weight, settings.seed)
+        for view, weight in table.groupby("view")["importance"].sum().items()
+    }
+    table["cut"] = table["view"].map(cuts).astype(float)
+    table["times_cut"] = table["importance"] / table["cut"].where(table["cut"] > 0)
+    table["above_cut"] = (table["times_cut"] > 1) & (verdict.word == SIGNAL)
+    table = table.sort_values("times_cut", ascending=False, kind="stable", ignore_index=True)
+    return table.assign(rank=table.index + 1)
 
 
-def _values(samples: Samples, kind: str, source: str, level: str) -> np.ndarray:
-    if kind == "taxon":
-        return samples.relative[source].to_numpy()
-    column = samples.exposures[source]
-    return ((column == level).where(column.notna()) if level else column).to_numpy(dtype=float)
+def _averaged(importances: pd.DataFrame, samples: Samples) -> pd.DataFrame:
+    """The mean over folds, in which a fold whose model did not take a feature counts as zero."""
+    rivals = importances.groupby(["repeat", "fold", "view"])["importance"]
+    places = np.minimum(LEADING, np.ceil(rivals.transform("size") / 5))
+    table = importances.assign(stability=rivals.rank(ascending=False) <= places)
+    folds = max(importances.groupby(["repeat", "fold"]).ngroups, 1)
+    table = (table.groupby(IDENTITY)[["importance", "stability"]].sum() / folds).reset_index()
+    # A fit that left a cohort out may have had a variable which that cohort lacks.
+    pairs = zip(table["view"], table["source"], strict=True)
+    return table.loc[[source in samples.table(view) for view, source in pairs]]
 
 
-def _name(samples: Samples, kind: str, source: str, level: str) -> str:
-    name = f"{source}={level}" if level else source
-    return f"{name} (exposure)" if kind != "taxon" and name in samples.abundance else name
-
-
-def _direction(values: np.ndarray, label: np.ndarray) -> str:
-    observed = ~np.isnan(values)
-    return "cases" if auroc(label[observed], values[observed]) > 0.5 else "controls"
+def _shuffles(cohort: Cohort, settings: Settings) -> list[np.ndarray]:
+    """Between subjects, and within each of the pooled cohorts, which keep their share of cases."""
+    generator, origin = np.random.default_rng(settings.seed), cohort.samples.origin.to_numpy()
+    shuffles = np.tile(cohort.label.to_numpy(), (SHUFFLES, 1))
+    for name in np.unique(origin):
+        subjects = Subjects(cohort.samples.groups[origin == name])
+        for label in shuffles:
+            label[origin == name] = subjects.shuffle(label[origin == name], generator)
+    return list(shuffles)

@@ -12,6 +12,8 @@ from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.evaluation.metrics import ModelKey
 from microbiome_assets.evaluation.results import Validation
 from microbiome_assets.models.base import CohortModel
+from microbiome_assets.models.ensemble import Ensemble
+from microbiome_assets.models.importances import importances
 from microbiome_assets.models.sharing import shared_fits
 
 Models = Mapping[ModelKey, CohortModel]
@@ -34,6 +36,20 @@ def score(model: CohortModel, samples: Samples) -> tuple[np.ndarray, np.ndarray]
     """Probabilities, and calls at the threshold that the model chose on its training samples."""
     probability = model.predict_proba(samples)[:, 1]
     return probability, probability >= model.threshold_
+
+
+def importance_rows(models: Models, training: Samples, repeat: int, fold: int) -> pd.DataFrame:
+    """The importances of the headline model, or no rows if it is not among these."""
+    model = models.get(("ensemble", training.main_inputs))
+    if not isinstance(model, Ensemble):
+        return Validation.importances.conformed([])
+    table = importances(model, training.view(training.main_inputs))
+    table = table[table["importance"] > 0].assign(repeat=repeat, fold=fold)
+    return Validation.importances.conformed(table)
+
+
+def importance_table(parts: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat([Validation.importances.conformed([]), *parts], ignore_index=True)
 
 
 def prediction_rows(

@@ -1,6 +1,6 @@
 """The tables that each evaluation gives. docs/validation.md explains their columns."""
 
-from typing import Any
+from typing import Any, Self
 
 from microbiome_assets.tables import Table, Tables
 
@@ -9,11 +9,28 @@ _INTERVAL: dict[str, Any] = {"low": float, "high": float}
 _ESTIMATE: dict[str, Any] = {"metric": str, "value": float, **_INTERVAL}
 _PREDICTION: dict[str, Any] = {**_MODEL, "repeat": int, "fold": int, "sample_id": str, "group": str}
 _PREDICTION |= {"label": int, "probability": float, "call": int}
+_IMPORTANCE: dict[str, Any] = {"repeat": int, "fold": int, "view": str, "source": str, "level": str}
+_IMPORTANCE |= {"importance": float}
+_BIOMARKER: dict[str, Any] = {"feature": str, "kind": str, "rank": int, "direction": str}
+_BIOMARKER |= {"level": str, "importance": float, "cut": float, "times_cut": float}
+_BIOMARKER |= {"above_cut": bool, "stability": float}
+_PANEL: dict[str, Any] = {"size": int, "feature": str, "weight": float, "floor": float}
+_PANEL |= {"intercept": float, "threshold": float, "usual_share": float, "usual_taxa": int}
 
 
 def _aurocs(metrics: Any) -> dict[str, Any]:
     scores = metrics.query("metric == 'auroc'").itertuples()
     return {f"AUROC {score.model}, {score.inputs}": score.value for score in scores}
+
+
+def _leading(ranking: Any) -> dict[str, Any]:
+    top = ", ".join(ranking.feature.head(3))
+    return {"top features": top, "above the cut": ranking.above_cut.sum()}
+
+
+def _aurocs_by_size(metrics: Any) -> dict[str, Any]:
+    scores = metrics.query("metric == 'auroc'").itertuples()
+    return {f"AUROC, {score.size} taxa": score.value for score in scores}
 
 
 class Validation(Tables):
@@ -22,6 +39,8 @@ class Validation(Tables):
     added_value = Table(**_MODEL, reference_inputs=str, **_ESTIMATE)
     left_out = Table(variable=str, reason=str, folds=int)
     single_variables = Table(variable=str, kind=str, auroc=float, observed=int)
+    # Of the headline model, in each fold.
+    importances = Table(**_IMPORTANCE)
 
     def summary(self) -> dict[str, Any]:
         return _aurocs(self.validation_metrics)
@@ -33,6 +52,7 @@ class CrossCohort(Tables):
     held_out_metrics = Table(**_MODEL, **_ESTIMATE, cohorts=int)
     held_out_added_value = Table(**_MODEL, reference_inputs=str, **_ESTIMATE)
     held_out_left_out = Table(test=str, variable=str, reason=str)
+    held_out_importances = Table(**_IMPORTANCE)
     # What each cell of the matrix was made from, so that it is kept while that stays the same.
     matrix_cells = Table(train=str, test=str, fingerprint=str)
 
@@ -41,7 +61,44 @@ class CrossCohort(Tables):
 
 
 class Biomarkers(Tables):
-    biomarkers = Table(
+    biomarkers = Table(**_BIOMARKER)
+    biomarker_values = Table(sample_id=str, label=int, feature=str, value=float)
+
+    def summary(self) -> dict[str, Any]:
+        return _leading(self.biomarkers)
+
+
+class DatasetBiomarkers(Tables):
+    dataset_biomarkers = Table(**_BIOMARKER, cohorts=int, consistency=float)
+
+    def summary(self) -> dict[str, Any]:
+        return _leading(self.dataset_biomarkers)
+
+
+class Panel(Tables):
+    panel = Table(**_PANEL)
+    panel_metrics = Table(size=int, **_ESTIMATE)
+    panels = Table(**_PANEL)
+
+    def summary(self) -> dict[str, Any]:
+        return _aurocs_by_size(self.panel_metrics)
+
+
+class DatasetPanel(Tables):
+    dataset_panel = Table(**_PANEL)
+    dataset_panel_metrics = Table(size=int, **_ESTIMATE)
+    dataset_panels = Table(**_PANEL)
+
+    @classmethod
+    def renamed(cls, panel: Panel) -> Self:
+        return cls(**{f"dataset_{name}": table for name, table in panel.items()})
+
+    def summary(self) -> dict[str, Any]:
+        return _aurocs_by_size(self.dataset_panel_metrics)
+
+
+class Ablation(Tables):
+    ablation = Table(
         feature=str,
         kind=str,
         f1_drop=float,
@@ -51,10 +108,9 @@ class Biomarkers(Tables):
         stability=float,
         rank=int,
     )
-    biomarker_values = Table(sample_id=str, label=int, feature=str, value=float)
 
     def summary(self) -> dict[str, Any]:
-        return {"top features": ", ".join(self.biomarkers.feature.head(3))}
+        return {"top features": ", ".join(self.ablation.feature.head(3))}
 
 
 class SelectedCovariates(Tables):

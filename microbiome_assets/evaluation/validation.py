@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,8 @@ from microbiome_assets.evaluation.metrics import ModelKey, paired_differences, s
 from microbiome_assets.evaluation.predictions import (
     Models,
     fit_models,
+    importance_rows,
+    importance_table,
     prediction_rows,
     prediction_table,
     score,
@@ -27,6 +30,13 @@ from microbiome_assets.models.registry import DEFAULT_MODELS, inputs_for, make_m
 from microbiome_assets.parallel import parallel_map
 
 
+class _FoldResult(NamedTuple):
+    rows: dict[ModelKey, dict[str, np.ndarray]]
+    # The variables that its models left out, with why.
+    left_out: dict[str, str]
+    importances: pd.DataFrame
+
+
 def validate(
     cohort: Cohort, settings: Settings | None = None, models: Sequence[str] | None = None
 ) -> Validation:
@@ -37,7 +47,8 @@ def validate(
 
     Returns:
         validation_metrics, the out-of-fold predictions, added_value (paired differences between
-        inputs), left_out (variables that some fold kept from its models) and single_variables.
+        inputs), left_out (variables that some fold kept from its models), single_variables, and
+        each fold's importances of the headline model.
 
     >>> from microbiome_assets.cohorts.simulation import simulate_cohort
     >>> tables = validate(simulate_cohort(seed=0).cohort, models=["random_forest"])
@@ -53,14 +64,15 @@ def validate(
         if inputs == ALL_VIEWS
     }
     folds = make_folds(cohort, settings)
-    scored, left_out = _run_folds(cohort, estimators | references, folds)
+    scored, results = _run_folds(cohort, estimators | references, folds)
     predictions = scored[scored["inputs"] != CLINICAL].reset_index(drop=True)
     return Validation(
         validation_metrics=summarise(predictions, settings.seed),
         predictions=predictions,
         added_value=added_value(scored, settings.seed),
-        left_out=_commonest_reasons(left_out),
+        left_out=_commonest_reasons([result.left_out for result in results]),
         single_variables=single_variables(cohort, folds),
+        importances=importance_table(result.importances for result in results),
     )
 
 
@@ -101,23 +113,24 @@ def added_value(predictions: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
 
 def _run_folds(
     cohort: Cohort, models: Models, folds: Sequence[Fold]
-) -> tuple[pd.DataFrame, list[dict[str, str]]]:
-    """The predictions, and for each fold the variables that its models left out, with why."""
+) -> tuple[pd.DataFrame, list[_FoldResult]]:
+    """The predictions, and all that each fold gave."""
 
-    def run(fold: Fold) -> tuple[dict[ModelKey, dict[str, np.ndarray]], dict[str, str]]:
-        test = cohort[fold.test]
-        fitted = fit_models(models, training_part(cohort, fold))
+    def run(fold: Fold) -> _FoldResult:
+        test, training = cohort[fold.test], training_part(cohort, fold)
+        fitted = fit_models(models, training)
         views = {inputs: test.samples.view(inputs) for _, inputs in models}
         rows = {
             key: prediction_rows(key, fold.repeat, fold.number, test, *score(model, views[key[1]]))
             for key, model in fitted.items()
         }
-        return rows, {name: why for m in fitted.values() for name, why in m.left_out_.items()}
+        left_out = {name: why for m in fitted.values() for name, why in m.left_out_.items()}
+        importances = importance_rows(fitted, training.samples, fold.repeat, fold.number)
+        return _FoldResult(rows, left_out, importances)
 
     usable = [f for f in folds if len(f.test) and cohort.label.iloc[f.train].nunique() == 2]
     results = parallel_map(run, usable)
-    predictions = prediction_table(rows[key] for key in models for rows, _ in results)
-    return predictions, [left_out for _, left_out in results]
+    return prediction_table(result.rows[key] for key in models for result in results), results
 
 
 def training_part(cohort: Cohort, fold: Fold) -> Cohort:

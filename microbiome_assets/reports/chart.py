@@ -6,9 +6,10 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import Any, Concatenate, ParamSpec
 
 import matplotlib.style
 from matplotlib.figure import Figure
@@ -18,6 +19,7 @@ from microbiome_assets.atomic import staged, write_text
 from microbiome_assets.errors import UserError
 from microbiome_assets.reports.canvas import INK, STYLE, notice, shorten
 from microbiome_assets.reports.export import to_csv
+from microbiome_assets.reports.lineages import with_lineages
 from microbiome_assets.tables import AnyTables
 
 PAGE_ROWS = 5000
@@ -28,6 +30,7 @@ _UNDATED: dict[str, dict[str, Any]] = {
     "pdf": {"CreationDate": None},
 }
 _styling = threading.RLock()
+Options = ParamSpec("Options")
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +49,10 @@ class Chart:
     numbers: AnyTables
     draw: Callable[[], Figure] | None
     page_rows: int = PAGE_ROWS
+
+    def with_lineages(self, tables: AnyTables) -> "Chart":
+        numbers = {name: with_lineages(table, tables) for name, table in self.numbers.items()}
+        return replace(self, numbers=numbers)
 
     def figure(self) -> Figure:
         """A new matplotlib figure, to change further."""
@@ -85,6 +92,18 @@ class Chart:
 
     def _repr_png_(self) -> bytes:
         return self.png()
+
+
+def of_taxa(
+    chart_of: Callable[Concatenate[AnyTables, Options], Chart],
+) -> Callable[Concatenate[AnyTables, Options], Chart]:
+    """Marks a chart that names taxa, so that its numbers have lineages outside a report too."""
+
+    @wraps(chart_of)
+    def chart(tables: AnyTables, *args: Options.args, **kwargs: Options.kwargs) -> Chart:
+        return chart_of(tables, *args, **kwargs).with_lineages(tables)
+
+    return chart
 
 
 @contextmanager

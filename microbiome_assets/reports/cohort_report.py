@@ -5,12 +5,11 @@ from typing import Any
 
 import pandas as pd
 
-from microbiome_assets.checks.results import CONFOUNDED, SIGNAL, Verdict
+from microbiome_assets.checks.results import Verdict
 from microbiome_assets.cohorts.results import CheckedCohort
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.cohorts.views import VARIABLE_KINDS
 from microbiome_assets.evaluation.results import (
-    Biomarkers,
     Confounding,
     ExposurePredictability,
     GraphSensitivity,
@@ -22,8 +21,12 @@ from microbiome_assets.evaluation.results import (
 from microbiome_assets.evaluation.verdicts import cohort_verdict
 from microbiome_assets.reports import listings, wording
 from microbiome_assets.reports.answers import answer
+from microbiome_assets.reports.biomarker_sections import (
+    biomarker_blocks,
+    method_points,
+    panel_blocks,
+)
 from microbiome_assets.reports.charts import (
-    biomarkers,
     community,
     comparisons,
     exposures,
@@ -69,15 +72,16 @@ def cohort_report(
     sections = [
         Section("Checks", [*_checks(tables, scores), *adjustment_blocks(verdict)]),
         Section("Performance", [*performance_blocks(scores, settings), *_variables(scores)]),
-        Section("Biomarkers", _biomarkers(tables, verdict)),
+        Section("Biomarkers", biomarker_blocks(tables, verdict, "adjusted_abundance")),
+        Section("Panel", panel_blocks(tables, verdict)),
         Section("Differential abundance", _differences(tables)),
         Section("Diversity", _diversity(tables)),
         Section("Mediation", _mediation(tables)),
         Section("Networks", _networks(tables)),
         *_deep_sections(tables),
-        methods_section(cohort_methods(tables, settings), about),
+        methods_section([*cohort_methods(tables, settings), *method_points(tables)], about),
     ]
-    return render("Cohort", key, _facts(tables, scores), opening, sections, about)
+    return render("Cohort", key, _facts(tables, scores), opening, sections, about, tables)
 
 
 def _facts(tables: AnyTables, scores: Validation) -> list[str]:
@@ -128,28 +132,6 @@ def _checks(tables: AnyTables, scores: Validation) -> list[Block]:
 
 def _variables(scores: Validation) -> list[Block]:
     return [performance.single_variables_chart(scores)] if len(scores.single_variables) else []
-
-
-def _biomarkers(tables: AnyTables, verdict: Verdict) -> list[Block]:
-    charts = charts_of(
-        tables, Biomarkers.biomarkers, biomarkers.biomarkers_chart, biomarkers.heat_map_chart
-    )
-    if not charts:
-        return []
-    if verdict.word == CONFOUNDED:
-        text = "These taxa may mark the flaw, and should not be reported as biomarkers."
-        return [Point("Confounded.", text, warning=True), *charts]
-    if verdict.word != SIGNAL:
-        text = (
-            "The microbiome does not predict the diagnosis clearly better than chance here. Some "
-            "taxa always rank first, even in noise, so these should not be reported as biomarkers."
-        )
-        return [Point("Probably noise.", text, warning=True), *charts]
-    return [
-        "These are candidates for study, not validated biomarkers. A taxon can rank low only "
-        "because others carry the same information.",
-        *charts,
-    ]
 
 
 def _differences(tables: AnyTables) -> list[Block]:

@@ -3,7 +3,7 @@
 import base64
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -12,6 +12,8 @@ import pandas as pd
 
 from microbiome_assets.reports.chart import PAGE_ROWS, Chart
 from microbiome_assets.reports.export import to_csv
+from microbiome_assets.reports.lineages import with_lineages
+from microbiome_assets.tables import AnyTables
 
 # Screen pixels for an inch of figure. One too wide to shrink onto a phone scrolls there instead.
 _SCALE, _SCROLLING_SCALE, _WIDEST_ON_A_PHONE = 116, 82, 5.4
@@ -81,8 +83,17 @@ def render(
     answer: Answer,
     sections: Sequence[Section],
     about: Mapping[str, Any],
+    tables: AnyTables,
 ) -> str:
-    """The page. It has no script, and its figures and downloads are inside it as data URLs."""
+    """The page. It has no script, and its figures and downloads are inside it as data URLs.
+
+    Args:
+        tables: Any that include the `lineages` for its downloads.
+    """
+    sections = [
+        Section(section.title, [_with_lineages(block, tables) for block in section.blocks])
+        for section in sections
+    ]
     return _template().render(
         kind=kind,
         name=name,
@@ -93,6 +104,12 @@ def render(
         about=about,
         most_rows=_MOST_SHOWN_ROWS,
     )
+
+
+def _with_lineages(block: Block, tables: AnyTables) -> Block:
+    if isinstance(block, Listing):
+        return replace(block, numbers=with_lineages(block.numbers, tables))
+    return block.with_lineages(tables) if isinstance(block, Chart) else block
 
 
 @cache

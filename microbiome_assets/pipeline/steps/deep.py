@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 from microbiome_assets.cohorts.results import ImputedMetadata
 from microbiome_assets.cohorts.settings import FOLD_SETTINGS, MODEL_SETTINGS, Settings
 from microbiome_assets.evaluation.results import (
+    Ablation,
     Confounding,
     ExposurePredictability,
     GraphSensitivity,
@@ -50,6 +51,14 @@ def graph_sensitivity(cohort: "Cohort", settings: Settings) -> GraphSensitivity:
     from microbiome_assets.evaluation.audits.graph_sensitivity import graph_sensitivity
 
     return graph_sensitivity(cohort, settings)
+
+
+@step("cohort", "deep", when="deep", settings=[*MODEL_SETTINGS, *FOLD_SETTINGS])
+def ablation(cohort: "Cohort", settings: Settings) -> Ablation:
+    """The features whose removal costs MOCO-GCN most on held-out folds."""
+    from microbiome_assets.evaluation.audits.ablation import ablation
+
+    return ablation(cohort, settings)
 
 
 @step("cohort", "deep", when="deep", settings=["seed", "repeats", "max_differing_variables"])

@@ -2,8 +2,9 @@
 
 from typing import TYPE_CHECKING
 
+from microbiome_assets.checks.results import Verdict
 from microbiome_assets.cohorts.settings import FOLD_SETTINGS, MODEL_SETTINGS, Settings
-from microbiome_assets.evaluation.results import Biomarkers, Validation
+from microbiome_assets.evaluation.results import Biomarkers, Panel, Validation
 from microbiome_assets.models.results import TrainedModels
 from microbiome_assets.pipeline.steps.declaration import Result, step
 
@@ -28,9 +29,19 @@ def validation_metrics(cohort: "Cohort", settings: Settings) -> Validation:
     return validate(cohort, settings)
 
 
-@step("cohort", "models", settings=[*MODEL_SETTINGS, *FOLD_SETTINGS])
-def biomarkers(cohort: "Cohort", settings: Settings) -> Biomarkers:
-    """The features whose removal costs MOCO-GCN most on held-out folds."""
+@step("cohort", "models", settings=["seed"])
+def biomarkers(
+    cohort: "Cohort", validation_metrics: Validation, verdict: Verdict, settings: Settings
+) -> Biomarkers:
+    """The features that the headline model rests on, and which of them beat shuffled labels."""
     from microbiome_assets.evaluation.biomarkers import biomarkers
 
-    return biomarkers(cohort, settings)
+    return biomarkers(cohort, validation_metrics.importances, settings, verdict)
+
+
+@step("cohort", "models", settings=[*FOLD_SETTINGS, "specificity"])
+def panel(cohort: "Cohort", verdict: Verdict, settings: Settings) -> Panel:
+    """A few taxa with weights and a threshold, and the strict score of each size of panel."""
+    from microbiome_assets.evaluation.panels import panel
+
+    return panel(cohort, settings, verdict)

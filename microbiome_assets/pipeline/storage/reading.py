@@ -9,7 +9,7 @@ from microbiome_assets.errors import UserError
 from microbiome_assets.pipeline.planning.fingerprints import Fingerprints
 from microbiome_assets.pipeline.planning.plan import require_known
 from microbiome_assets.pipeline.planning.sources import read_source
-from microbiome_assets.pipeline.project import Project, cohort_of
+from microbiome_assets.pipeline.project import Project, cohort_of, dataset_of
 from microbiome_assets.pipeline.steps.catalogue import STEPS, steps_of
 from microbiome_assets.pipeline.storage.shelf import Shelf
 
@@ -45,6 +45,19 @@ def stored_table(project: Project, name: str, key: str) -> tuple[pd.DataFrame, b
             f"{setback.message if setback else cause} It is fetched whenever the cohort is remade."
         )
     raise UserError(f"{name} has not been made for {key}. {remedy}")
+
+
+def stored_lineages(project: Project, key: str) -> dict[str, pd.DataFrame]:
+    """The table `lineages` of a cohort, or of all of a dataset's, as far as they are stored."""
+    import pandas as pd
+
+    own = [k for k in project.cohort_keys() if key in (k, dataset_of(k))]
+    # A cohort at a coarser rank has other taxa than its file.
+    shelves = [
+        Shelf(project, k, asset) for asset in ("raw_abundance", "checked_cohort") for k in own
+    ]
+    parts = [s.part("lineages") for s in shelves if (r := s.record()) and "lineages" in r.tables]
+    return {"lineages": pd.concat(parts, ignore_index=True)} if parts else {}
 
 
 def headline(project: Project, key: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""The features that MOCO-GCN's held-out predictions depend on."""
+"""The features that the models' predictions rest on."""
 
 from functools import partial
 
@@ -7,9 +7,10 @@ import pandas as pd
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
-from microbiome_assets.evaluation.results import Biomarkers
+from microbiome_assets.evaluation.features import TAXON
+from microbiome_assets.evaluation.results import Ablation, Biomarkers, DatasetBiomarkers
 from microbiome_assets.reports import canvas, wording
-from microbiome_assets.reports.chart import Chart
+from microbiome_assets.reports.chart import Chart, of_taxa
 from microbiome_assets.reports.rows import DIRECTION_KEYS, bar_rows, labelled_rows, swatch
 from microbiome_assets.tables import AnyTables
 
@@ -20,13 +21,66 @@ _MAP_WIDTH = 4.0
 _SHADES = ["#f1f3f5", "#c6dbef", "#9ecae1", "#4292c6", "#08519c", "#08234f"]
 
 
+def ranking_among(tables: AnyTables) -> pd.DataFrame | None:
+    """A cohort's or a dataset's."""
+    pooled = tables.get(DatasetBiomarkers.dataset_biomarkers.name)
+    return tables.get(Biomarkers.biomarkers.name, pooled)
+
+
+def agreeing_cohorts(ranking: pd.DataFrame) -> list[str]:
+    pairs = zip(ranking["consistency"], ranking["cohorts"], strict=True)
+    return [f"{round(share * cohorts)} of {cohorts}" for share, cohorts in pairs]
+
+
+@of_taxa
 def biomarkers_chart(tables: AnyTables) -> Chart:
-    """The top features by what their ablation costs, with direction and stability."""
-    table, title = Biomarkers.of(tables).biomarkers, "Features that the predictions rest on"
+    """The headline model's top features, with direction, stability and the cut."""
+    table, title = ranking_among(tables), "Features that the model rests on"
+    if table is None or table.empty:
+        return Chart("biomarkers", title, "The model uses no feature.", {}, None)
+    if "importance" not in table:
+        # The first release stored the ablation under this name.
+        return ablation_chart({**tables, Ablation.ablation.name: table})
+    shown = table.sort_values("rank").head(MOST_BARS)
+    colours = np.where(shown["direction"] == "cases", canvas.RED, canvas.BLUE)
+    passed = shown["above_cut"]
+    keys = DIRECTION_KEYS * bool(passed.any())
+    keys += [swatch("Not above the cut", canvas.GREY)] * (not passed.all())
+    columns = {
+        "Higher in": list(shown["direction"]),
+        "Stability": [f"{share:.0%}" for share in shown["stability"]],
+    }
+    caption = (
+        "Each feature's share of the ensemble's log-odds, as a mean over folds. Correlated "
+        "features share their credit. The cut is what the best feature of the same kind usually "
+        "gets with shuffled labels, and passing it counts only where there is a signal. Stability "
+        "is the share of folds in which the feature is among the leading ones of its kind."
+    )
+    if "cohorts" in table and table["cohorts"].max() > 1:
+        columns["Cohorts"] = agreeing_cohorts(shown)
+        caption += " Cohorts counts those that agree on its direction, of those in which it varies."
+    draw = partial(
+        bar_rows,
+        _labels(tables, shown),
+        shown["times_cut"],
+        "Importance, as a multiple of the cut",
+        list(np.where(passed, colours, canvas.GREY)),
+        columns,
+        keys,
+        reference=1,
+    )
+    caption += wording.the_first(len(shown), len(table), "highest ranked")
+    return Chart("biomarkers", title, caption, {"biomarkers": table}, draw)
+
+
+@of_taxa
+def ablation_chart(tables: AnyTables) -> Chart:
+    """The top features by what their ablation costs MOCO-GCN, with direction and stability."""
+    table, title = Ablation.of(tables).ablation, "What MOCO-GCN loses without one feature"
     shown = table[table["brier_rise"] > 0].sort_values("rank").head(MOST_BARS)
     if shown.empty:
         message = "Removing any one feature does not make the held-out predictions worse."
-        return Chart("biomarkers", title, message, {"biomarkers": table}, None)
+        return Chart("ablation", title, message, {"ablation": table}, None)
     columns = {
         "F1 drop": [wording.number(drop, 3) for drop in shown["f1_drop"]],
         "AUROC drop": [wording.number(drop, 3) for drop in shown["auroc_drop"]],
@@ -43,12 +97,14 @@ def biomarkers_chart(tables: AnyTables) -> Chart:
     )
     caption = (
         "How much worse MOCO-GCN's held-out predictions get when one feature is set to its mean. "
-        "Stability is the share of folds in which the feature is in the top tenth."
+        "Stability is the share of folds in which the feature is in the top tenth. A taxon can "
+        "rank low here only because others carry the same information."
         + wording.the_first(len(shown), len(table), "highest ranked")
     )
-    return Chart("biomarkers", title, caption, {"biomarkers": table}, draw)
+    return Chart("ablation", title, caption, {"ablation": table}, draw)
 
 
+@of_taxa
 def heat_map_chart(tables: AnyTables) -> Chart:
     """The top features in every sample, cases beside controls."""
     values, title = Biomarkers.of(tables).biomarker_values, "The top features in each sample"
@@ -94,7 +150,10 @@ def heat_map_chart(tables: AnyTables) -> Chart:
         "labels, so the contrast illustrates and does not validate."
         + wording.the_first(len(wide), samples, "samples at even steps")
     )
-    numbers = wide.rename_axis(columns=None).reset_index(allow_duplicates=True)
+    # A row for each feature, which leaves room for its lineage.
+    numbers = wide.droplevel("label").T.rename_axis(columns=None)
+    numbers.columns = [f"{id} ({'case' if label else 'control'})" for label, id in wide.index]
+    numbers = numbers.reset_index()
     return Chart("heat_map", title, caption, {"heat_map": numbers}, draw)
 
 
@@ -102,7 +161,7 @@ def _labels(tables: AnyTables, features: pd.DataFrame) -> list[str]:
     names = wording.taxon_labels(tables, features["feature"])
     kinds = zip(names, features["kind"], strict=True)
     return [
-        name if kind == "taxon" or name.endswith(" (exposure)") else f"{name} (exposure)"
+        name if kind == TAXON or name.endswith(f" ({kind})") else f"{name} ({kind})"
         for name, kind in kinds
     ]
 

@@ -1,0 +1,54 @@
+"""Which taxa a dataset's pooled model rests on, and the panel that its cohorts give together."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from microbiome_assets.checks.results import PooledCohorts, Verdict
+from microbiome_assets.cohorts.results import CohortLinks
+from microbiome_assets.cohorts.settings import FOLD_SETTINGS, Settings
+from microbiome_assets.evaluation.results import (
+    CrossCohort,
+    DatasetBiomarkers,
+    DatasetPanel,
+    Validation,
+)
+from microbiome_assets.pipeline.steps.declaration import step
+
+if TYPE_CHECKING:
+    from microbiome_assets.cohorts.cohort import Cohort
+
+
+@step("dataset", "dataset", settings=["seed"])
+def dataset_biomarkers(
+    cohorts: Mapping[str, "Cohort"],
+    pooled_cohorts: PooledCohorts,
+    validation_metrics: Mapping[str, Validation],
+    cross_cohort_metrics: CrossCohort,
+    dataset_verdict: Verdict,
+    settings: Settings,
+) -> DatasetBiomarkers:
+    """The features that the pooled model rests on, with their consistency over the cohorts."""
+    from microbiome_assets.checks.pooling import pooled_members
+    from microbiome_assets.evaluation.biomarkers import dataset_biomarkers
+
+    members = pooled_members(cohorts, pooled_cohorts)
+    importances = cross_cohort_metrics.held_out_importances
+    if len(members) == 1:
+        importances = validation_metrics[members[0].name].importances
+    return dataset_biomarkers(members, importances, settings, dataset_verdict)
+
+
+@step("dataset", "dataset", settings=[*FOLD_SETTINGS, "specificity"])
+def dataset_panel(
+    cohorts: Mapping[str, "Cohort"],
+    pooled_cohorts: PooledCohorts,
+    cohort_links: CohortLinks,
+    dataset_verdict: Verdict,
+    settings: Settings,
+) -> DatasetPanel:
+    """A few taxa chosen on all cohorts, and each size's score on cohorts that were left out."""
+    from microbiome_assets.checks.pooling import pooled_members
+    from microbiome_assets.evaluation.panels import dataset_panel
+
+    members = pooled_members(cohorts, pooled_cohorts)
+    return dataset_panel(members, settings, dataset_verdict, cohort_links)

@@ -1,0 +1,40 @@
+"""The one rule that a table which names an OTU gives its lineage too."""
+
+import re
+
+import pandas as pd
+
+from microbiome_assets.cohorts.results import CheckedCohort
+from microbiome_assets.reports.wording import taxon_labels
+from microbiome_assets.tables import AnyTables
+
+# Only these columns are searched, since a sample's id can be the same as an OTU's.
+_NAMING = re.compile(r"taxon|feature|source|mediator")
+
+
+def with_lineages(table: pd.DataFrame, tables: AnyTables) -> pd.DataFrame:
+    """Follow each column that names an OTU or a sequence variant with one of lineages.
+
+    Args:
+        tables: Any that include `lineages`.
+
+    >>> known = pd.DataFrame({"taxon": ["Otu7"], "lineage": ["g__Blautia"]})
+    >>> with_lineages(pd.DataFrame({"taxon_a": ["Otu7"], "r": [0.5]}), {"lineages": known})
+      taxon_a   lineage_a    r
+    0    Otu7  g__Blautia  0.5
+    """
+    for column in [name for name in table.columns if _NAMING.match(str(name))]:
+        name = _NAMING.sub("lineage", column, count=1)
+        if name not in table and names_an_otu(table[column], tables):
+            known = CheckedCohort.of(tables).lineages
+            lineages = dict(zip(known["taxon"], known["lineage"], strict=True))
+            table = table.copy(deep=False)
+            after = list(table.columns).index(column) + 1
+            table.insert(after, name, table[column].map(lineages).fillna(""))
+    return table
+
+
+def names_an_otu(names: pd.Series | pd.Index, tables: AnyTables) -> bool:
+    """Whether any of these is a taxon whose name does not tell what it is."""
+    taxa = [name for name in names.unique() if isinstance(name, str)]
+    return taxon_labels(tables, taxa) != taxa
