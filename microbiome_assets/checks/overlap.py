@@ -3,23 +3,32 @@
 from collections.abc import Sequence
 from dataclasses import astuple
 
+import numpy as np
+
+from microbiome_assets.checks.results import PooledCohorts
 from microbiome_assets.checks.shared_taxa import shared_taxa_findings
 from microbiome_assets.checks.shared_variables import shared_variable_findings
 from microbiome_assets.cohorts.cohort import Cohort
-from microbiome_assets.cohorts.findings import Finding
+from microbiome_assets.cohorts.findings import Finding, listing
 from microbiome_assets.cohorts.results import CohortLinks, CohortOverlap
 
 
-def cohort_overlap(cohorts: Sequence[Cohort], links: CohortLinks) -> CohortOverlap:
-    found = [*shared_taxa_findings(cohorts).items(), *shared_variable_findings(cohorts).items()]
-    pairs = links.cross_cohort_duplicates
+def cohort_overlap(
+    cohorts: Sequence[Cohort], links: CohortLinks, pooled: PooledCohorts | None = None
+) -> CohortOverlap:
+    found = [
+        *shared_taxa_findings(cohorts, pooled).items(),
+        *shared_variable_findings(cohorts).items(),
+    ]
+    pairs = links.cross_cohort_duplicates.to_numpy()
+    pairs = np.vstack([pairs, np.roll(pairs, 2, axis=1)])
     for cohort in cohorts:
-        count = ((pairs.cohort_a == cohort.name) | (pairs.cohort_b == cohort.name)).sum()
+        own = pairs[pairs[:, 0] == cohort.name]
         message = (
-            f"{count} profile pairs are shared with another cohort, and are never on both sides "
-            "of a split."
-            if count
-            else "No profile is also in another cohort."
+            f"The people of {len(set(own[:, 1])):,} of its profiles are also in "
+            f"{listing(sorted(set(own[:, 2])))}, and are never on both sides of a split."
+            if len(own)
+            else "No profile is like that of a person in another cohort."
         )
-        found.append((cohort.name, Finding.of("duplicates_across_cohorts", not count, message)))
+        found.append((cohort.name, Finding.of("duplicates_across_cohorts", not len(own), message)))
     return CohortOverlap(findings=[(name, *astuple(finding)) for name, finding in found])

@@ -40,7 +40,13 @@ class Verdict(Tables):
 
 
 class PooledCohorts(Tables):
-    pooled_cohorts = Table(cohort=str, pooled=bool, reason=str)
+    # The reason says why a cohort is left out, or why its taxa are summed to `rank`.
+    pooled_cohorts = Table(cohort=str, pooled=bool, reason=str, taxa_differ=bool, rank=str)
+
+    @property
+    def rank(self) -> str | None:
+        """None if the cohorts are pooled on their taxa as they are."""
+        return str(self.pooled_cohorts["rank"].iloc[0]) or None
 
     @property
     def names(self) -> list[str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from typing import Any
@@ -95,6 +95,16 @@ class Cohort:
     @property
     def metadata(self) -> pd.DataFrame:
         return self.records.metadata.reindex(self.samples.ids)
+
+    @property
+    def parts(self) -> dict[str, Samples]:
+        """Every profile, with a label or not, by the field that holds it."""
+        parts = {"samples": self.samples, "unlabelled": self.unlabelled, "others": self.others}
+        return {name: part for name, part in parts.items() if part is not None}
+
+    def with_parts(self, change: Callable[[Samples], Samples]) -> Cohort:
+        changed: dict[str, Any] = {name: change(part) for name, part in self.parts.items()}
+        return replace(self, **changed)
 
     def __len__(self) -> int:
         return len(self.samples)

@@ -1,15 +1,11 @@
-"""Profiles that are copies or replicates of each other, within a cohort or across cohorts."""
+"""Profiles that are copies or replicates of each other."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
-
-from microbiome_assets.cohorts.cohort import Cohort
-from microbiome_assets.cohorts.results import CohortLinks
 
 # Distances are 1 - cosine of the fourth roots of the abundances. The root gives rare taxa a say,
 # so two people in whom one species has taken over still differ.
@@ -25,7 +21,7 @@ _BLOCK = 500
 
 def near_duplicates(table: pd.DataFrame) -> np.ndarray:
     """The pairs of rows, by position, that are the same profile but for scale and noise."""
-    return _close_pairs(unit_roots(table))
+    return close_pairs(unit_roots(table))
 
 
 def unit_roots(table: pd.DataFrame) -> np.ndarray:
@@ -36,7 +32,8 @@ def unit_roots(table: pd.DataFrame) -> np.ndarray:
     return roots
 
 
-def _close_pairs(roots: np.ndarray) -> np.ndarray:
+def close_pairs(roots: np.ndarray) -> np.ndarray:
+    """`near_duplicates`, from `unit_roots`."""
     telling = np.flatnonzero(np.count_nonzero(roots, axis=1) >= FEWEST_TAXA)
     if len(telling) < 2:
         return np.empty((0, 2), dtype=int)
@@ -67,45 +64,3 @@ def join_groups(groups: Sequence[str], pairs: np.ndarray) -> list[str]:
     links = coo_array((np.ones(len(pairs)), tuple(codes[pairs].T)), shape=(len(names),) * 2)
     parts = connected_components(links, directed=False)[1]
     return names[np.unique(parts, return_index=True)[1][parts[codes]]].tolist()
-
-
-def find_links(cohorts: Sequence[Cohort]) -> CohortLinks:
-    """The samples that have one profile in two cohorts."""
-    cohorts = sorted(cohorts, key=lambda cohort: cohort.name)
-    samples, pairs = _sample_keys(cohorts), np.empty((0, 2), dtype=int)
-    if len(cohorts) > 1:
-        tables = [cohort.samples.abundance for cohort in cohorts]
-        ends = np.cumsum([0, *map(len, cohorts)])
-        taxa = pd.Index(sorted({taxon for table in tables for taxon in table.columns}))
-        roots = np.zeros((len(samples), len(taxa)), dtype=np.float32)
-        for table, start, end in zip(tables, ends, ends[1:], strict=False):
-            roots[start:end, taxa.get_indexer(table.columns)] = unit_roots(table)
-        pairs = _close_pairs(roots)
-    rows = [(*samples[a], *samples[b]) for a, b in pairs if samples[a][0] != samples[b][0]]
-    return CohortLinks(cross_cohort_duplicates=rows)
-
-
-def linked(cohorts: Sequence[Cohort], links: CohortLinks | None = None) -> list[Cohort]:
-    """The cohorts by name, with groups that are their own, but for those that `links` joins."""
-    cohorts = sorted(cohorts, key=lambda cohort: cohort.name)
-    rows = (links or find_links(cohorts)).cross_cohort_duplicates.itertuples(index=False)
-    position = {key: at for at, key in enumerate(_sample_keys(cohorts))}
-    pairs = np.array(
-        [
-            (position[row[:2]], position[row[2:]])
-            for row in rows
-            if row[:2] in position and row[2:] in position
-        ],
-        dtype=int,
-    )
-    groups = [f"{cohort.name}/{group}" for cohort in cohorts for group in cohort.samples.groups]
-    groups = join_groups(groups, pairs.reshape(-1, 2))
-    ends = np.cumsum([0, *map(len, cohorts)])
-    return [
-        replace(c, samples=replace(c.samples, groups=pd.Series(groups[start:end], c.samples.ids)))
-        for c, start, end in zip(cohorts, ends, ends[1:], strict=False)
-    ]
-
-
-def _sample_keys(cohorts: Sequence[Cohort]) -> list[tuple[str, str]]:
-    return [(cohort.name, str(id)) for cohort in cohorts for id in cohort.samples.ids]

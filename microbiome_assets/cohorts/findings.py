@@ -24,9 +24,9 @@ CHECKS: dict[str, tuple[Severity, str]] = {
     "age_confounding": ("reported", "Age is alike in cases and controls."),
     "label_copies": ("acted", "Each column that equals the label is a flaw or a consequence."),
     "verdict": ("reported", "The microbiome beats chance, and no flaw is found to explain it."),
-    "shared_taxa": ("reported", "The cohort shares its taxa with the rest of its dataset."),
+    "shared_taxa": ("acted", "Cohorts are pooled at a rank where their taxa agree, or not at all."),
     "shared_variables": ("reported", "The cohorts name, type and code their variables alike."),
-    "duplicates_across_cohorts": ("acted", "A profile in two cohorts is never tested on itself."),
+    "duplicates_across_cohorts": ("acted", "A person in two cohorts is never on both sides."),
 }
 
 

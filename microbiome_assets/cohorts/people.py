@@ -9,8 +9,10 @@ from scipy.special import chdtrc
 from microbiome_assets.cohorts.duplicates import join_groups, near_duplicates, unit_roots
 from microbiome_assets.cohorts.findings import Finding, listing
 from microbiome_assets.cohorts.formats import names
+from microbiome_assets.cohorts.likeness import second_samples
 from microbiome_assets.cohorts.limits import FEWEST_PEOPLE_PER_CLASS
 from microbiome_assets.cohorts.metadata.tables import ID
+from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.values import column_like, is_missing, required_column, value_key
 from microbiome_assets.cohorts.vocabulary import meaning_of
 
@@ -51,6 +53,9 @@ def group_samples(
     if subject != ID:
         groups, marking = _by_likeness(unit_roots(table), metadata, label, groups)
         found += marking
+        if len(again := second_samples(Samples.of(table, groups=pd.Series(groups, ids)))):
+            groups = join_groups(groups, again)
+            found.append("the likeness of their profiles")
     if found:
         remarks.append(
             f"The person is told by {' and '.join(found)}: {len(ids):,} samples are of "

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from microbiome_assets.cohorts.cohort import OTHERS, Cohort, pool
-from microbiome_assets.cohorts.duplicates import linked
+from microbiome_assets.cohorts.links import linked
 from microbiome_assets.cohorts.results import CohortLinks
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.digests import digest
@@ -17,6 +17,8 @@ from microbiome_assets.evaluation.metrics import metric_table, summarise
 from microbiome_assets.evaluation.predictions import (
     Models,
     fit_models,
+    importance_rows,
+    importance_table,
     prediction_rows,
     prediction_table,
 )
@@ -48,7 +50,7 @@ class Earlier(NamedTuple):
 
 def cross_cohort(
     cohorts: Sequence[Cohort],
-    frozen: Callable[[str], Models],
+    frozen: Callable[[str], Models] | None,
     settings: Settings,
     links: CohortLinks | None = None,
     earlier: Earlier | None = None,
@@ -60,6 +62,7 @@ def cross_cohort(
 
     Args:
         frozen: Gives a cohort's fitted models by the cohort's name. They are never refitted.
+            With None, each cohort gets models of the pooled kinds, fitted on it alone.
 
     >>> from microbiome_assets.cohorts.simulation import simulate_cohort
     >>> from microbiome_assets.evaluation.validation import train_models
@@ -74,9 +77,11 @@ def cross_cohort(
     cohorts = linked(cohorts, links) if len(cohorts) > 1 else []
     targets = [Target(cohort, settings.seed) for cohort in cohorts]
     pairs, kept = _kept_cells(cohorts, earlier or Earlier(None, {}))
-    cells, held_out = _score_frozen(cohorts, targets, frozen, kept)
+    by_name = {cohort.name: cohort for cohort in cohorts}
+    frozen = frozen or (lambda name: _fit(by_name[name], settings, POOLED_MODELS))
+    cells, held_out, importances = _score_frozen(cohorts, targets, frozen, kept)
     if len(cohorts) > 2:
-        held_out = _score_pooled(cohorts, targets, settings)
+        held_out, importances = _score_pooled(cohorts, targets, settings)
     held_out.sort(key=lambda transfer: transfer.target.name)
     predictions = _held_out_predictions(held_out, [target.name for target in targets])
     counts = predictions.groupby(["model", "inputs"], as_index=False).agg(
@@ -88,6 +93,7 @@ def cross_cohort(
         held_out_metrics=summarise(predictions, settings.seed).merge(counts, how="left"),
         held_out_added_value=added_value(predictions, settings.seed),
         held_out_left_out=[(t.name, *entry) for t in targets for entry in t.left_out.items()],
+        held_out_importances=importance_table(importances),
         matrix_cells=pairs,
     )
 
@@ -106,7 +112,9 @@ def _fit(training: Cohort, settings: Settings, names: Sequence[str]) -> Models:
 
 def _kept_cells(cohorts: Sequence[Cohort], earlier: Earlier) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Each pair's fingerprint, and the earlier rows of the pairs that still have theirs."""
-    prints = {cohort.name: digest([cohort.samples, cohort.label]) for cohort in cohorts}
+    prints = {
+        cohort.name: digest([cohort.samples, cohort.label, cohort.unlabelled]) for cohort in cohorts
+    }
     pairs = CrossCohort.matrix_cells.conformed(
         (train, test, digest([earlier.models[train], prints[train], prints[test]]))
         for train, test in permutations(prints if earlier.models else (), 2)
@@ -123,46 +131,49 @@ def _score_frozen(
     targets: Sequence[Target],
     frozen: Callable[[str], Models],
     kept: pd.DataFrame,
-) -> tuple[pd.DataFrame, list[Transfer]]:
+) -> tuple[pd.DataFrame, list[Transfer], list[pd.DataFrame]]:
     """The train-by-test matrix. Of two cohorts, the frozen models are the pooled ones too."""
     done = set(zip(kept["train"], kept["test"], strict=True))
     batched = lru_cache(2)(batches)
     everyone = tuple(targets)
 
-    def score(training: Cohort) -> tuple[pd.DataFrame, list[Transfer]]:
+    def score(training: Cohort) -> tuple[pd.DataFrame, list[Transfer], pd.DataFrame]:
         name = training.name
         due = tuple(t for t in targets if t.name != name and (name, t.name) not in done)
         models = frozen(name) if due else {}
         # A cohort is not scored on itself, so those with nothing kept can share their batches.
         scored = batched(everyone if len(due) + 1 == len(targets) else due)
-        transfers = [t for batch in scored for t in batch.transfers(models, training.samples)]
+        transfers = [t for batch in scored for t in batch.transfers(models, training)]
         pooled = [t for t in transfers if len(cohorts) == 2 and t.key[0] in POOLED_MODELS]
-        return _cells(name, transfers), pooled
+        fold = cohorts.index(training)
+        explained = importance_rows(models if pooled else {}, training.samples, 0, fold)
+        return _cells(name, transfers), pooled, explained
 
     results = parallel_map(score, cohorts)
-    cells = pd.concat([kept, *(row for row, _ in results)])
+    cells = pd.concat([kept, *(row for row, *_ in results)])
     cells = cells.sort_values(["train", "test"], kind="stable")
-    return cells, [transfer for _, pooled in results for transfer in pooled]
+    return cells, [t for _, pooled, _ in results for t in pooled], [rows for *_, rows in results]
 
 
 def _score_pooled(
     cohorts: Sequence[Cohort], targets: Sequence[Target], settings: Settings
-) -> list[Transfer]:
-    """Refit without each cohort, and without the duplicates of its samples in the others."""
+) -> tuple[list[Transfer], list[pd.DataFrame]]:
+    """Refit without each cohort, and without its people in the others."""
 
-    def score(held_out: Sequence[Target]) -> list[Transfer]:
+    def score(held_out: Sequence[Target]) -> tuple[list[Transfer], pd.DataFrame]:
         tested = {group for target in held_out for group in target.cohort.samples.groups}
         rest = [cohort[~cohort.samples.groups.isin(tested)] for cohort in cohorts]
         if len({status for cohort in rest for status in cohort.label}) < 2:
-            return []
+            return [], importance_table([])
         training = pool([cohort for cohort in rest if len(cohort)])
         del rest
         models = _fit(training, settings, POOLED_MODELS)
-        return [t for batch in batches(held_out) for t in batch.transfers(models, training.samples)]
+        transfers = [t for batch in batches(held_out) for t in batch.transfers(models, training)]
+        return transfers, importance_rows(models, training.samples, 0, targets.index(held_out[0]))
 
     fits = min(len(targets), MOST_POOLED_FITS)
     scored = parallel_map(score, [targets[first::fits] for first in range(fits)])
-    return [transfer for transfers in scored for transfer in transfers]
+    return [t for transfers, _ in scored for t in transfers], [rows for _, rows in scored]
 
 
 def _cells(train: str, transfers: Sequence[Transfer]) -> pd.DataFrame:

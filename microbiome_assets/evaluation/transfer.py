@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from microbiome_assets.cohorts.cohort import Cohort, pool
+from microbiome_assets.cohorts.limits import FEWEST_PEOPLE_PER_CLASS
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.evaluation.metrics import ModelKey
 from microbiome_assets.evaluation.predictions import Models, score
@@ -16,6 +17,8 @@ from microbiome_assets.stats.giveaways import giveaways_of
 
 # Small cohorts are scored together up to about this size, because a call costs more than a sample.
 _BATCH_SAMPLES = 2000
+# A smaller remainder of a shared cohort may be just those whose second sample was not recognised.
+_LEAST_NEW_SHARE = 0.25
 
 
 class Target:
@@ -37,6 +40,14 @@ class Target:
         self.label = label.to_numpy()
         self._resamples = Resamples(samples.groups, self.label, seed)
         self._subject = self._resamples.positions(samples.groups)
+
+    def can_test_on(self, rows: np.ndarray) -> bool:
+        """Whether these rows, which are left without a model's own people, are still a test."""
+        if len(rows) == len(self.label):
+            return True
+        cases, controls = (set(self._subject[rows][self.label[rows] == kind]) for kind in (1, 0))
+        enough = len(cases | controls) >= _LEAST_NEW_SHARE * len(set(self._subject))
+        return enough and min(len(cases), len(controls)) >= FEWEST_PEOPLE_PER_CLASS
 
     def metrics(self, rows: np.ndarray, probability: np.ndarray, call: np.ndarray) -> np.ndarray:
         """Value, low and high of each metric, for predictions of these rows."""
@@ -65,27 +76,38 @@ class Batch:
         self.samples = pool([target.cohort for target in targets]).samples
         self._starts = np.cumsum([0, *(len(target.label) for target in targets[:-1])])
 
-    def transfers(self, models: Models, training: Samples) -> Iterator[Transfer]:
-        """Score each model that these targets have the inputs for, on subjects new to it."""
-        is_new = ~self.samples.groups.isin(set(training.groups)).to_numpy()
-        if not is_new.any():
+    def transfers(self, models: Models, training: Cohort) -> Iterator[Transfer]:
+        """Score each model that these targets have the inputs for, on people new to it."""
+        seen = set(training.samples.groups)
+        new = self._new_rows(seen)
+        if not new:
             return
+        unlabelled = training.unlabelled
+        unseen = new if unlabelled is None else self._new_rows(seen | set(unlabelled.groups))
         known = self.samples.with_tables(
             {
-                name: _like(table, training.table(name))
+                name: _like(table, training.samples.table(name))
                 for name, table in self.samples.variable_tables.items()
             }
         )
         views = {inputs: known.view(inputs) for _, inputs in models}
         for key, model in models.items():
             inputs = key[1]
-            if not _serves(known, training.view(inputs), model.left_out_):
+            if not _serves(known, training.samples.view(inputs), model.left_out_):
                 continue
             probability, call = score(model, views[inputs])
-            for target, start in zip(self.targets, self._starts, strict=True):
-                rows = np.flatnonzero(is_new[start : start + len(target.label)])
-                if len(rows):
-                    yield Transfer(target, key, rows, probability[start + rows], call[start + rows])
+            # Only a co-trained model has learned from the unlabelled profiles.
+            for target, start, rows in unseen if getattr(model, "co_training", False) else new:
+                yield Transfer(target, key, rows, probability[start + rows], call[start + rows])
+
+    def _new_rows(self, seen: set[str]) -> list[tuple[Target, int, np.ndarray]]:
+        """The targets that have enough other people, each with its start and their rows."""
+        is_new = ~self.samples.groups.isin(seen).to_numpy()
+        return [
+            (target, start, rows)
+            for target, start in zip(self.targets, self._starts, strict=True)
+            if target.can_test_on(rows := np.flatnonzero(is_new[start : start + len(target.label)]))
+        ]
 
 
 def batches(targets: Sequence[Target]) -> list[Batch]:

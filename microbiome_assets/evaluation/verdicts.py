@@ -64,6 +64,11 @@ def dataset_verdict(
     aurocs, predictions = _aurocs(across.held_out_metrics), across.held_out_predictions
     tested = dict(iter(predictions.groupby("test")))
     scored = [_scored(c, tested[c.name], aurocs) for c in cohorts if c.name in tested]
+    if untested := [cohort.name for cohort in cohorts if cohort.name not in tested]:
+        remarks.append(
+            f"Not tested on {', '.join(untested)}: too few people are left once those who are "
+            "also in another cohort are set aside."
+        )
     if swapped := swapped_cohorts(across):
         remarks.insert(
             0,

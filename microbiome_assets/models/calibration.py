@@ -19,7 +19,9 @@ def threshold_at(specificity: float, control_scores: np.ndarray) -> float:
     return float(np.quantile(scores, specificity, method="weibull")) + 1e-9
 
 
-def platt_line(scores: np.ndarray, label: np.ndarray) -> tuple[float, float]:
+def platt_line(
+    scores: np.ndarray, label: np.ndarray, weights: np.ndarray | None = None
+) -> tuple[float, float]:
     """The slope and intercept that turn scores into log-odds (Platt 1999). NaN is skipped.
 
     Platt's softened targets keep the slope finite where the classes separate. It is never
@@ -28,8 +30,10 @@ def platt_line(scores: np.ndarray, label: np.ndarray) -> tuple[float, float]:
     """
     from scipy.optimize import minimize
 
-    cases, controls = label.sum(), (1 - label).sum()
+    weights = np.ones(len(label)) if weights is None else weights
+    cases, controls = weights @ label, weights @ (1 - label)
     known = ~np.isnan(scores)
+    weights = weights[known]
     targets = np.where(label[known], (cases + 1) / (cases + 2), 1 / (controls + 2))
     prior = float(np.log(cases / controls))
     if len(set(targets)) < 2 or np.ptp(scores[known]) < 1e-12:
@@ -39,8 +43,8 @@ def platt_line(scores: np.ndarray, label: np.ndarray) -> tuple[float, float]:
 
     def loss(line: np.ndarray) -> tuple[float, np.ndarray]:
         log_odds = design @ line
-        value = np.logaddexp(0, log_odds).sum() - targets @ log_odds
-        return value, (expit(log_odds) - targets) @ design
+        value = (weights * np.logaddexp(0, log_odds)).sum() - (weights * targets) @ log_odds
+        return value, (weights * (expit(log_odds) - targets)) @ design
 
     bounds = (LEAST_SLOPE, None), (None, None)
     slope, intercept = minimize(loss, (1, prior), jac=True, method="L-BFGS-B", bounds=bounds).x

@@ -8,6 +8,7 @@ from microbiome_assets.models.calibration import threshold_at
 from microbiome_assets.models.forest import ForestClassifier
 from microbiome_assets.models.preparation import TaxonFilter, VariableEncoder
 from microbiome_assets.models.sharing import fit_shared
+from microbiome_assets.models.site_balance import site_balance
 
 
 class RandomForest(CohortModel):
@@ -43,7 +44,8 @@ class RandomForest(CohortModel):
         forest = ForestClassifier(
             self.n_estimators, oob_score=True, random_state=self.random_state, n_jobs=-1
         )
-        self.forest_ = forest.fit(self._features(samples), label, samples.groups)
+        balance = site_balance(samples.origin, label)
+        self.forest_ = forest.fit(self._features(samples), label, samples.groups, balance)
         out_of_bag = forest.oob_decision_function_[:, 1]
         self.threshold_ = threshold_at(self.specificity, out_of_bag[label == 0])
 

@@ -1,6 +1,7 @@
 """The report on a dataset: how its model holds up on cohorts that it has not seen."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -15,7 +16,13 @@ from microbiome_assets.evaluation.verdicts import cohort_verdict
 from microbiome_assets.models.results import VersionList
 from microbiome_assets.reports import listings, wording
 from microbiome_assets.reports.answers import answer
+from microbiome_assets.reports.biomarker_sections import (
+    biomarker_blocks,
+    method_points,
+    panel_blocks,
+)
 from microbiome_assets.reports.charts import across_cohorts
+from microbiome_assets.reports.left_out_rates import left_out_rates, rate_blocks, rate_points
 from microbiome_assets.reports.methods import cross_validation_evidence, dataset_methods
 from microbiome_assets.reports.page import Answer, Block, Listing, Point, Section, render
 from microbiome_assets.reports.scores import class_sizes, first, headline, where
@@ -50,7 +57,7 @@ def dataset_report(
     lineages = [CheckedCohort.lineages.or_empty(own) for own in cohorts.values()]
     tables = {CheckedCohort.lineages.name: pd.concat(lineages), **tables}
     findings = _findings(tables, cohorts)
-    caveats = [*_version_points(tables), *_warning_points(findings)]
+    caveats = [*_rank_points(tables), *_version_points(tables), *_warning_points(findings)]
     pooled = PooledCohorts.of(tables).names if PooledCohorts.of(tables) else list(cohorts)
     is_alone = len(pooled) == 1
     scores = Validation.of(cohorts[pooled[0]]) if is_alone else _held_out(CrossCohort.of(tables))
@@ -73,7 +80,16 @@ def dataset_report(
         transfer: list[Block] = []
     else:
         opening = _held_out_answer(tables, scores, verdict, settings, caveats)
-        transfer = [across_cohorts.held_out_chart(tables), across_cohorts.matrix_chart(tables)]
+        rates = left_out_rates(tables, settings.specificity)
+        if verdict.inputs_with_signal:
+            # Straight after the mean rates, which it qualifies.
+            how_well, *rest = opening.points
+            opening = replace(opening, points=[how_well, *rate_points(rates), *rest])
+        transfer = [
+            across_cohorts.held_out_chart(tables),
+            *rate_blocks(rates),
+            across_cohorts.matrix_chart(tables),
+        ]
     performance = performance_blocks(scores, settings)
     if transfer and performance:
         performance.insert(0, "Here a fold is one cohort, scored by a model trained on the others.")
@@ -85,14 +101,18 @@ def dataset_report(
         ),
         Section("Across cohorts", transfer),
         Section("Performance", performance),
+        Section("Biomarkers", biomarker_blocks(tables, verdict, "meta_analysis")),
+        Section("Panel", panel_blocks(tables, verdict)),
         Section("Taxa", _taxa(tables)),
         Section("Model versions", _versions(tables)),
-        methods_section(dataset_methods(tables, scores, len(pooled), settings), about),
+        methods_section(
+            [*dataset_methods(tables, scores, len(pooled), settings), *method_points(tables)], about
+        ),
     ]
     cases, controls = map(sum, zip(*map(_sizes, cohorts.values()), strict=True))
     counts = {"cohort": len(cohorts), "case": cases, "control": controls}
     facts = [wording.counted(count, noun) for noun, count in counts.items()]
-    return render("Dataset", name, facts, opening, sections, about)
+    return render("Dataset", name, facts, opening, sections, about, tables)
 
 
 def _sizes(own: AnyTables) -> tuple[int, int]:
@@ -108,6 +128,7 @@ def _held_out(across: CrossCohort) -> Validation:
         added_value=across.held_out_added_value,
         left_out=[],
         single_variables=[],
+        importances=[],
     )
 
 
@@ -151,6 +172,14 @@ def _warning_points(findings: pd.DataFrame) -> list[Point]:
     )
     advice = f"Something other than the disease may affect the scores: {text}. See the checks."
     return [Point("Warnings.", advice, warning=True)] if text else []
+
+
+def _rank_points(tables: AnyTables) -> list[Point]:
+    pooled = PooledCohorts.of(tables)
+    if not pooled or not pooled.rank:
+        return []
+    why = pooled.pooled_cohorts.query("pooled")["reason"].iloc[0]
+    return [Point(f"Pooled by {pooled.rank}.", f"{why} New samples are summed in the same way.")]
 
 
 def _version_points(tables: AnyTables) -> list[Point]:
@@ -210,10 +239,10 @@ def _left_out(tables: AnyTables) -> list[Block]:
         shown = pd.DataFrame(
             {
                 "Sample": pairs["cohort_a"] + ": " + pairs["sample_a"],
-                "Duplicate": pairs["cohort_b"] + ": " + pairs["sample_b"],
+                "Of the same person": pairs["cohort_b"] + ": " + pairs["sample_b"],
             }
         )
-        title = f"{wording.counted(len(pairs), 'pair')} of duplicate profiles across cohorts"
+        title = f"{wording.counted(len(pairs), 'pair')} of samples of one person in two cohorts"
         blocks.append(Listing("duplicates", title, shown, pairs, folded=True))
     return blocks
 

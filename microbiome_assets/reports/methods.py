@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
+from microbiome_assets.checks.results import PooledCohorts
 from microbiome_assets.cohorts.results import CheckedCohort
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.cohorts.views import MICROBIOME
 from microbiome_assets.evaluation import cross_cohort, resampling
 from microbiome_assets.evaluation.audits import abundance_forest
 from microbiome_assets.evaluation.results import (
-    Biomarkers,
+    Ablation,
     Confounding,
     ExposurePredictability,
     LeakageAudit,
@@ -26,6 +27,7 @@ from microbiome_assets.reports.scores import (
     inputs_of,
     sets_threshold,
 )
+from microbiome_assets.reports.verdicts import VERDICT_METHOD
 from microbiome_assets.reports.wording import counted, listed, percent
 from microbiome_assets.stats import mediation_effects
 from microbiome_assets.stats.mediation import links as mediation
@@ -64,6 +66,7 @@ def cohort_methods(tables: AnyTables, settings: Settings) -> list[Point]:
     return [
         Point("Models.", " ".join(_models(scores, settings))),
         Point("Validation.", _cross_validation(scores, settings)),
+        Point("Verdict.", VERDICT_METHOD),
         Point("Statistics.", " ".join(_statistics(tables, settings))),
         Point("Further analyses.", " ".join(_further(tables))),
     ]
@@ -81,9 +84,12 @@ def dataset_methods(
         "g of log relative abundance, on one sample per subject, and pooled with random effects "
         "(Paule and Mandel's variance). P-values were adjusted by Benjamini and Hochberg's method."
     )
+    if (pooled := PooledCohorts.of(tables)) and pooled.rank:
+        settings = settings.model_copy(update={"rank": pooled.rank})
     return [
         Point("Models.", " ".join(_models(scores, settings))),
         Point("Validation.", validation),
+        Point("Verdict.", VERDICT_METHOD),
         Point("Meta-analysis.", pooling * MetaAnalysis.meta_analysis.is_in(tables)),
     ]
 
@@ -156,8 +162,11 @@ def _transfer(cohorts: int, settings: Settings) -> str:
     return (
         f"{turns}, and scored by a model trained on the rest (seed {settings.seed}), on the union "
         "of their taxa, with an absent taxon as zero, and on the clinical variables that they "
-        "share. Duplicate profiles were never on both sides. Nothing was fitted or tuned on the "
-        "left-out samples, and metrics were averaged with equal weight for each cohort. Each "
+        "share. In training, each cohort's classes were weighted to the overall share of cases. "
+        "People in several cohorts were recognised by their profiles, and were never on both "
+        "sides. A test cohort's own labels were used to hide from the model any variable that "
+        "gave them away, by its values or by being missing. Nothing else was fitted or tuned on "
+        "the left-out samples, and metrics were averaged with equal weight for each cohort. Each "
         "cohort's own model was also applied, frozen, to every other cohort. "
         + _intervals(", widened as for cross-validation where cohorts are averaged")
     )
@@ -203,7 +212,7 @@ def _statistics(tables: AnyTables, settings: Settings) -> Iterator[str]:
 
 def _further(tables: AnyTables) -> list[str]:
     sentences = {
-        Biomarkers.biomarkers: "Biomarkers were ranked by the rise in MOCO-GCN's held-out Brier "
+        Ablation.ablation: "The ablation ranked features by the rise in MOCO-GCN's held-out Brier "
         "score when one feature at a time was set to its training mean.",
         Confounding.confounding: "Matched and unmatched subcohorts were "
         + (

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import ndtr, ndtri, stdtr
 
 from microbiome_assets.cohorts.cohort import Cohort
-from microbiome_assets.cohorts.duplicates import linked
+from microbiome_assets.cohorts.links import linked
 from microbiome_assets.cohorts.results import CohortLinks
 from microbiome_assets.stats.multiple_testing import bh
 from microbiome_assets.stats.results import MetaAnalysis
@@ -76,7 +76,7 @@ def cohort_effects(cohort: Cohort) -> pd.DataFrame:
 
 
 def _without_repeats(cohorts: Sequence[Cohort]) -> Iterator[Cohort]:
-    """A subject whose profile is in several cohorts stays in the first of them, by name."""
+    """A person who is in several cohorts stays in the first of them, by name."""
     seen: set[str] = set()
     for cohort in cohorts:
         is_new = np.array([group not in seen for group in cohort.samples.groups])

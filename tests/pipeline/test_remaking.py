@@ -19,6 +19,7 @@ from tests.projects import bring_up_to_date, states
 
 REPORTS = {"cohort_report", "dataset_report"}
 STATISTICS = {"differential_abundance", "mediation_results", "selected_covariates"}
+READ_RECORDS = {"verdict", "dataset_verdict", "cohort_links"}
 
 
 def append(path, text):
@@ -34,7 +35,7 @@ def append(path, text):
         (
             "a/cohort.yaml",
             "subgroups: [diet]",
-            {"raw_abundance", "raw_metadata", "checked_cohort", *STATISTICS},
+            {"raw_abundance", "raw_metadata", "checked_cohort", *STATISTICS, *READ_RECORDS},
         ),
     ],
 )

@@ -82,18 +82,7 @@ def test_a_cohort_with_other_names_for_its_taxa_is_reported():
     def cohort(name, taxa):
         return Cohort(name, Samples.of(pd.DataFrame(1, [0, 1], list(taxa))), pd.Series([0, 1]))
 
-    found = shared_taxa_findings([cohort("a", "abcd"), cohort("b", "bcde"), cohort("new", "aXYZ")])
+    found = shared_taxa_findings([cohort("a", "abcd"), cohort("b", "dcba"), cohort("new", "aXYZ")])
     assert {name: f.passed for name, f in found.items()} == {"a": True, "b": True, "new": False}
     assert found["new"].message.startswith("1 of 4 taxa, with 25% of the abundance")
     assert shared_taxa_findings([cohort("alone", "ab")])["alone"].passed
-
-
-def test_otus_that_share_only_their_numbers_are_reported():
-    def cohort(name, genera):
-        lineages = pd.Series([f"g__{genus}" for genus in genera], ["Otu1", "Otu2", "Otu3"])
-        table = pd.DataFrame(1, [0, 1], lineages.index)
-        return Cohort(name, Samples.of(table, lineages=lineages), pd.Series([0, 1]))
-
-    found = shared_taxa_findings([cohort("a", "ABC"), cohort("b", "ABX"), cohort("new", "BCA")])
-    assert {name: f.passed for name, f in found.items()} == {"a": True, "b": True, "new": False}
-    assert "rank: genus" in found["new"].message

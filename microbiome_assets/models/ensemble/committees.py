@@ -16,6 +16,7 @@ from microbiome_assets.models.folds import inner_folds, left_out_scores
 from microbiome_assets.models.forest import ForestClassifier
 from microbiome_assets.models.preparation import VariableEncoder, mid_ranks
 from microbiome_assets.models.sharing import fit_shared
+from microbiome_assets.models.site_balance import site_balance
 
 
 class Committee(BaseEstimator):
@@ -32,23 +33,25 @@ class Committee(BaseEstimator):
         """Fit to labels of 0 and 1."""
         x, groups = self._fit_features(X, y), pd.factorize(X.groups)[0]
         folds = inner_folds(y, X.groups, self.random_state)
+        balance, rows = site_balance(X.origin, y), np.arange(len(y))
         self.members_: list[Any] = []
         weights, total = [], np.zeros(len(x))
         for member, share in self._members(*x.shape) if x.shape[1] else []:
             if isinstance(member, ForestClassifier):
                 member.set_params(oob_score=True, random_state=self.random_state, n_jobs=-1)
-                scores = _forest_scale(member.fit(x, y, groups).oob_decision_function_)
+                scores = _forest_scale(member.fit(x, y, groups, balance).oob_decision_function_)
                 # Trees without a split score a sample lower for being a case that they missed.
                 learned = member.feature_importances_.any()
             else:
-                scores = left_out_scores(partial(_refitted_scores, member.fit(x, y)), x, y, folds)
+                refitted = partial(_refitted_scores, member.fit(x, y, balance), x, balance)
+                scores = left_out_scores(refitted, rows, y, folds)
                 learned = True
             known = scores[~np.isnan(scores)]
             if learned and len(known) and known.std() > 1e-12:
                 self.members_.append(member)
                 weights.append(share / known.std())
                 total += weights[-1] * scores
-        slope, self.intercept_ = platt_line(total, y)
+        slope, self.intercept_ = platt_line(total, y, balance)
         self.weights_ = slope * np.array(weights)
         self.held_out_ = slope * total + self.intercept_
         return self
@@ -133,8 +136,16 @@ class ClinicalCommittee(Committee):
         return table
 
 
-def _refitted_scores(member: Any, x: np.ndarray, label: np.ndarray, new: np.ndarray) -> np.ndarray:
-    return clone(member).fit(x, label).decision_function(new)
+def _refitted_scores(
+    member: Any,
+    x: np.ndarray,
+    balance: np.ndarray | None,
+    rows: np.ndarray,
+    label: np.ndarray,
+    new: np.ndarray,
+) -> np.ndarray:
+    weights = None if balance is None else balance[rows]
+    return clone(member).fit(x[rows], label, weights).decision_function(x[new])
 
 
 def _forest_scale(probabilities: np.ndarray) -> np.ndarray:

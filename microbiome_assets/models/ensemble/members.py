@@ -22,8 +22,8 @@ class WeightedLogistic(BaseEstimator):
         self.strength = strength
         self.damping = damping
 
-    def fit(self, x: np.ndarray, label: np.ndarray) -> Self:
-        """Fit to labels of 0 and 1."""
+    def fit(self, x: np.ndarray, label: np.ndarray, balance: np.ndarray | None = None) -> Self:
+        """Fit to labels of 0 and 1, with the samples' weights from `site_balance`."""
         from sklearn.linear_model import LogisticRegression
 
         self.coef_, self.intercept_ = np.zeros(x.shape[1]), 0.0
@@ -32,13 +32,13 @@ class WeightedLogistic(BaseEstimator):
         spread = np.sqrt(np.einsum("ij,ij->j", centred, centred, dtype=float) / len(x))
         spread[(x == x[0]).all(axis=0)] = 0
         damped = spread + (0 if self.damping is None else np.quantile(spread, self.damping))
-        scale = np.abs(_correlation(centred, spread, label)) / np.where(spread, damped, 1)
+        scale = np.abs(_correlation(centred, spread, label, balance)) / np.where(spread, damped, 1)
         length = np.linalg.norm(scale * spread)
         if length > 0:
             scale /= length
             centred *= scale.astype(x.dtype)
             model = LogisticRegression(C=self.strength * np.sqrt(100 / len(x)), max_iter=500)
-            self.coef_ = model.fit(centred, label).coef_[0] * scale
+            self.coef_ = model.fit(centred, label, balance).coef_[0] * scale
             self.intercept_ = -float(self.coef_ @ mean)
         return self
 
@@ -57,19 +57,20 @@ class ExcessScore(BaseEstimator):
     def __init__(self, quantiles: tuple[float, ...] = (0.8, 0.9, 0.97)) -> None:
         self.quantiles = quantiles
 
-    def fit(self, x: np.ndarray, label: np.ndarray) -> Self:
-        """Fit to labels of 0 and 1."""
+    def fit(self, x: np.ndarray, label: np.ndarray, balance: np.ndarray | None = None) -> Self:
+        """Fit to labels of 0 and 1, with the samples' weights from `site_balance`."""
+        counts = np.ones(len(x)) if balance is None else balance
         controls = np.sort(x[label == 0], axis=0)
         self.limits_ = controls[np.rint(np.multiply(self.quantiles, len(controls) - 1)).astype(int)]
         self.weights_ = np.zeros(self.limits_.shape)
         for limits, weights in zip(self.limits_, self.weights_, strict=True):
             beyond = x > limits
             in_controls, in_cases = (
-                (beyond[label == kind].sum(axis=0) + 0.5) / ((label == kind).sum() + 1)
-                for kind in (0, 1)
+                (np.einsum("i,ij->j", own, beyond) + 0.5) / (own.sum() + 1)
+                for own in (counts * (1 - label), counts * label)
             )
             share = beyond.mean(axis=0)
-            evidence = _correlation(beyond, np.sqrt(share * (1 - share)), label)
+            evidence = _correlation(beyond, np.sqrt(share * (1 - share)), label, balance)
             weights += np.log(in_cases / in_controls).clip(0) * evidence.clip(0) ** 2
         self.weights_ /= self.weights_.sum() or 1
         return self
@@ -80,10 +81,14 @@ class ExcessScore(BaseEstimator):
         return np.sqrt(sum(_row_sums(x > limits, weights) for limits, weights in parts))
 
 
-def _correlation(x: np.ndarray, spread: np.ndarray, label: np.ndarray) -> np.ndarray:
+def _correlation(
+    x: np.ndarray, spread: np.ndarray, label: np.ndarray, balance: np.ndarray | None
+) -> np.ndarray:
     """Each column's correlation with the label, given its standard deviation."""
     scale = spread * label.std() * len(x)
-    return np.einsum("i,ij->j", label - label.mean(), x) / np.where(scale > 0, scale, np.inf)
+    contrast = label - np.average(label, weights=balance)
+    contrast *= 1 if balance is None else balance / balance.mean()
+    return np.einsum("i,ij->j", contrast, x) / np.where(scale > 0, scale, np.inf)
 
 
 def _row_sums(x: np.ndarray, weights: np.ndarray) -> np.ndarray:

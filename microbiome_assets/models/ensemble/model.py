@@ -13,6 +13,7 @@ from microbiome_assets.models.ensemble.committees import (
     MicrobiomeCommittee,
 )
 from microbiome_assets.models.sharing import fit_shared
+from microbiome_assets.models.site_balance import site_balance
 
 
 class Ensemble(CohortModel):
@@ -20,6 +21,7 @@ class Ensemble(CohortModel):
 
     Weights, calibration and threshold all come from scores that training samples got from members
     that had not seen their group. Probabilities hold for the training samples' share of cases.
+    Where they come from several cohorts, each is weighted to that share.
 
     Args:
         specificity: The share of controls that the threshold is chosen to clear.
@@ -46,7 +48,9 @@ class Ensemble(CohortModel):
             self.views_.append(clinical)
             self.left_out_ = dict(clinical.encoder_.left_out_)
         held_out = sum((view.held_out_ for view in self.views_), np.zeros(len(samples)))
-        self.slope_, self.intercept_ = platt_line(held_out, label)
+        self.slope_, self.intercept_ = platt_line(
+            held_out, label, site_balance(samples.origin, label)
+        )
         self.threshold_ = threshold_at(self.specificity, self._calibrated(held_out[label == 0]))
 
     def _probability(self, samples: Samples) -> np.ndarray:

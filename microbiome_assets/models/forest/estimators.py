@@ -43,7 +43,12 @@ class _Forest(BaseEstimator):
     n_jobs: int | None
 
     def _grow(
-        self, x: np.ndarray, targets: np.ndarray, weights: np.ndarray, groups: Any
+        self,
+        x: np.ndarray,
+        targets: np.ndarray,
+        weights: np.ndarray,
+        groups: Any,
+        chances: np.ndarray | None = None,
     ) -> np.ndarray:
         """Fit the trees. With `oob_score`, return each sample's mean out-of-bag leaf."""
         for name, least in (("n_estimators", 1), ("min_samples_split", 2), ("min_samples_leaf", 1)):
@@ -69,7 +74,8 @@ class _Forest(BaseEstimator):
         ranks = grade_features(x) if random_cuts else rank_features(x)
 
         def grow_batch(seeds: np.ndarray) -> tuple[Trees, np.ndarray, np.ndarray, np.ndarray]:
-            trees, drawn, gains = grow(x, ranks, targets, weights, group, seeds, rules)
+            kept = 1 if chances is None else np.random.default_rng(seeds).random(n) < chances
+            trees, drawn, gains = grow(x, ranks, targets, weights * kept, group, seeds, rules)
             sums, votes = np.zeros(targets.shape), np.zeros(n)
             if self.oob_score:
                 in_bag = (drawn > 0).take(group, axis=1)
@@ -79,7 +85,9 @@ class _Forest(BaseEstimator):
 
         generator = np.random.default_rng(self.random_state)
         seeds = generator.integers(2**63, size=self.n_estimators, dtype=np.uint64)
-        batches = [seeds[start : start + BATCH] for start in range(0, len(seeds), BATCH)]
+        # The trees of a batch share their draw of `chances`.
+        size = BATCH if chances is None else BATCH // 8
+        batches = [seeds[start : start + size] for start in range(0, len(seeds), size)]
         threads = len(batches) if (self.n_jobs or 1) < 0 else self.n_jobs or 1
         step = -(-len(batches) // threads)
         shares = [batches[start : start + step] for start in range(0, len(batches), step)]
@@ -158,8 +166,13 @@ class ForestClassifier(ClassifierById, _Forest):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Fit. Samples with one value of `groups` enter and leave each bootstrap together."""
+    def fit(self, X: Any, y: Any, groups: Any = None, chances: np.ndarray | None = None) -> Self:
+        """Fit. Samples with one value of `groups` enter and leave each bootstrap together.
+
+        Args:
+            chances: That each row is open to a tree. A weight would not do: a grown tree gives
+                even a light sample a leaf of its own.
+        """
         x, y = self._validated(X, by_sample_id(X, y))
         groups = by_sample_id(X, groups, "groups")
         if y.dtype.kind not in "biu":
@@ -167,13 +180,15 @@ class ForestClassifier(ClassifierById, _Forest):
         self.classes_, label = np.unique(y, return_inverse=True)
         weights = np.ones(len(self.classes_))
         if self.class_weight == "balanced":
-            weights /= np.bincount(label)
+            weights /= np.bincount(label, chances)
         elif self.class_weight is not None:
             weights = compute_class_weight(self.class_weight, classes=self.classes_, y=y)
             if not (weights > 0).all():
                 raise ValueError("Every class_weight must be positive.")
         indicators = np.eye(len(self.classes_))[:, int(len(self.classes_) == 2) :]
-        out_of_bag = self._grow(x, np.array(indicators[label], order="C"), weights[label], groups)
+        out_of_bag = self._grow(
+            x, np.array(indicators[label], order="C"), weights[label], groups, chances
+        )
         if self.oob_score:
             self.oob_decision_function_ = self._by_class(out_of_bag)
             scored = ~np.isnan(out_of_bag[:, 0])

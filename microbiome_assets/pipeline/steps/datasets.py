@@ -1,6 +1,7 @@
 """What the cohorts of a dataset give together."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from microbiome_assets.checks.results import CONFOUNDED, PooledCohorts, Verdict
@@ -15,33 +16,35 @@ from microbiome_assets.pipeline.steps.declaration import ByCohort, Result, step
 from microbiome_assets.stats.results import MetaAnalysis
 
 if TYPE_CHECKING:
-    from microbiome_assets.cohorts.cohort import Cohort
+    from microbiome_assets.cohorts.cohort import Cohort, Records
 
 Cohorts = Mapping[str, "Cohort"]
 
 
 @step("dataset", "dataset")
-def cohort_links(cohorts: Cohorts) -> CohortLinks:
-    """The samples that are in two cohorts, and so must never be on both sides of a split."""
-    from microbiome_assets.cohorts.duplicates import find_links
+def cohort_links(cohorts: Cohorts, records: Mapping[str, "Records"]) -> CohortLinks:
+    """The people who are in two cohorts, and so must never be on both sides of a split."""
+    from microbiome_assets.cohorts.links import find_links
 
-    return find_links(list(cohorts.values()))
-
-
-@step("dataset", "dataset", checks=["shared_taxa", "shared_variables", "duplicates_across_cohorts"])
-def cohort_overlap(cohorts: Cohorts, cohort_links: CohortLinks) -> CohortOverlap:
-    """Whether the cohorts share their taxa and variables, and whether they share any samples."""
-    from microbiome_assets.checks.overlap import cohort_overlap
-
-    return cohort_overlap(list(cohorts.values()), cohort_links)
+    return find_links([replace(cohort, records=records[name]) for name, cohort in cohorts.items()])
 
 
 @step("dataset", "dataset")
-def pooled_cohorts(verdict: Mapping[str, Verdict]) -> PooledCohorts:
-    """The cohorts that are analysed together. A confounded one is not."""
+def pooled_cohorts(cohorts: Cohorts, verdict: Mapping[str, Verdict]) -> PooledCohorts:
+    """The sound cohorts that agree on their taxa, and the rank at which they do."""
     from microbiome_assets.checks.pooling import choose_cohorts
 
-    return choose_cohorts(verdict)
+    return choose_cohorts(list(cohorts.values()), verdict)
+
+
+@step("dataset", "dataset", checks=["shared_taxa", "shared_variables", "duplicates_across_cohorts"])
+def cohort_overlap(
+    cohorts: Cohorts, pooled_cohorts: PooledCohorts, cohort_links: CohortLinks
+) -> CohortOverlap:
+    """Whether the cohorts share their taxa and variables, and whether they share any people."""
+    from microbiome_assets.checks.overlap import cohort_overlap
+
+    return cohort_overlap(list(cohorts.values()), cohort_links, pooled_cohorts)
 
 
 @step("dataset", "dataset")
@@ -49,9 +52,10 @@ def meta_analysis(
     cohorts: Cohorts, pooled_cohorts: PooledCohorts, cohort_links: CohortLinks
 ) -> MetaAnalysis:
     """Each taxon's random-effects estimate over the cohorts, with heterogeneity."""
+    from microbiome_assets.checks.pooling import pooled_members
     from microbiome_assets.stats.meta_analysis import meta_analysis
 
-    return meta_analysis([cohorts[name] for name in pooled_cohorts.names], cohort_links)
+    return meta_analysis(pooled_members(cohorts, pooled_cohorts), cohort_links)
 
 
 @step("dataset", "dataset", settings=MODEL_SETTINGS)
@@ -64,11 +68,15 @@ def cross_cohort_metrics(
     earlier: CrossCohort | None,
 ) -> CrossCohort:
     """Each cohort's frozen models on the others, and the pooled model on each left-out cohort."""
+    from microbiome_assets.checks.pooling import pooled_members
     from microbiome_assets.evaluation.cross_cohort import Earlier, cross_cohort
 
     kept = Earlier(earlier, frozen_models.contents)
-    members = [cohorts[name] for name in pooled_cohorts.names]
-    return cross_cohort(members, frozen_models.__getitem__, settings, cohort_links, kept)
+    # A cohort's own models know its own taxa, and not their sums.
+    frozen = None if pooled_cohorts.rank else frozen_models.__getitem__
+    return cross_cohort(
+        pooled_members(cohorts, pooled_cohorts), frozen, settings, cohort_links, kept
+    )
 
 
 @step(
@@ -90,11 +98,12 @@ def pooled_model(
     """The ensemble fitted on all cohorts, with what it needs to read new samples."""
     import pandas as pd
 
+    from microbiome_assets.checks.pooling import pooled_members
     from microbiome_assets.cohorts.cohort import pool
     from microbiome_assets.evaluation.cross_cohort import train_pooled
     from microbiome_assets.models.predictor import Predictor
 
-    members = [cohorts[name] for name in pooled_cohorts.names]
+    members = pooled_members(cohorts, pooled_cohorts)
     if members[1:]:
         models = train_pooled(members, settings, cohort_links)
     else:
@@ -106,7 +115,7 @@ def pooled_model(
         pool(members),
         [recipe for cohort in members for recipe in manifests[cohort.name].recipes()],
         pd.concat([abundance_sources[cohort.name] for cohort in members], ignore_index=True),
-        settings,
+        settings.model_copy(update={"rank": pooled_cohorts.rank or settings.rank}),
     )
     return Result(TrainedModels.listing(models), {"predictor": predictor})
 
@@ -128,5 +137,6 @@ def dataset_model(
     members = (cohorts[name] for name in names)
     prints = {cohort.name: digest([cohort.samples, cohort.label]) for cohort in members}
     flaw = dataset_verdict.reason if dataset_verdict.word == CONFOUNDED else ""
-    version = versions.publish(predictor, prints, metrics, flaw)
+    judged = predictor.judged(dataset_verdict.inputs_with_signal, flaw)
+    version = versions.publish(judged, prints, metrics, flaw)
     return Result(versions.table(), published=[version.folder])

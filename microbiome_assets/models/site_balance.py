@@ -1,0 +1,27 @@
+"""Keeping a model of several cohorts from learning a site by its share of cases."""
+
+import numpy as np
+import pandas as pd
+
+# With fewer samples left, a tree could draw none of them.
+_FEWEST_LEFT = 20
+
+
+def site_balance(origin: pd.Series, label: np.ndarray) -> np.ndarray | None:
+    """A weight up to 1 for each sample, which gives every cohort the overall share of cases.
+
+    The class that a cohort has too much of is weighted down. None where there is one cohort.
+
+    >>> label = np.repeat([1, 0, 1, 0], [30, 10, 10, 30])
+    >>> site_balance(pd.Series(["a"] * 40 + ["b"] * 40), label)[[0, 30, 40, 50]].round(2).tolist()
+    [0.33, 1.0, 1.0, 0.33]
+    """
+    site = pd.factorize(origin)[0]
+    if not site.any():
+        return None
+    counts = np.column_stack([np.bincount(site, label == kind) for kind in (0, 1)])
+    excess = counts / counts.sum(axis=0)
+    # A cohort of one class has nothing to be balanced against.
+    excess[(counts == 0).any(axis=1)] = 1
+    weights = (excess.min(axis=1, keepdims=True) / excess)[site, label.astype(int)]
+    return weights if weights.sum() >= _FEWEST_LEFT else None
