@@ -28,6 +28,7 @@ from microbiome_assets.cohorts.metadata.tables import (
 )
 from microbiome_assets.cohorts.taxa.spelling import is_latin
 from microbiome_assets.cohorts.values import squashed
+from microbiome_assets.errors import UserError
 
 
 def inspect_file(

@@ -36,7 +36,7 @@ def tied_to_label(table: pd.DataFrame, label: pd.Series, diagnoses: pd.Series) -
             least = 0.97 if is_named else 0.9 if is_latin(name) and at not in odd else 0.75
             if _is_code(values[known, at], is_case, least):
                 found.add(at)
-        for at in (at for at in odd if not is_latin(columns[at]) or style is not is_latin):
+        for at in (at for at in odd if not is_latin(columns[at])):
             ranks = pd.Series(values[known, at]).rank().to_numpy()
             lead = (ranks[is_case].mean() - ranks[~is_case].mean()) / len(ranks)
             if abs(lead) >= 0.45:

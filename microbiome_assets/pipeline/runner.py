@@ -1,6 +1,7 @@
 """The `run` command's loop: plan, start what is ready side by side, and plan again."""
 
 import multiprocessing
+import os
 import shutil
 import uuid
 from collections.abc import Callable, Iterator, Sequence
@@ -40,6 +41,7 @@ def run(
     targets = plan(project, names, deep=deep)
     if not any(target.steps for target in targets):
         return targets, False
+    _require_writable(project, targets)
     with _only_run(project, progress), _Workers(project, progress) as workers:
         while True:
             targets = plan(project, names, deep=deep, busy=workers.busy)
@@ -51,6 +53,16 @@ def run(
             workers.wait()
     final = plan(project, names, deep=deep)
     return [workers.explained(target) for target in final], workers.made_anything
+
+
+def _require_writable(project: Project, targets: list[Target]) -> None:
+    for folder in (project.results_of(target.key) for target in targets if target.steps):
+        nearest = next(path for path in (folder, *folder.parents) if path.exists())
+        if not os.access(nearest, os.W_OK):
+            raise UserError(
+                f"No result can be saved, since {nearest} is read-only. Make it writable, or "
+                "copy the project to a folder of your own."
+            )
 
 
 @contextmanager

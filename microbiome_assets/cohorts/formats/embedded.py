@@ -84,7 +84,7 @@ def _off_scale(
     if not filled.any():
         return []
     are_counts = (broken[filled] == 0).mean()
-    gap_share, is_negative = gaps.mean(axis=0), (numbers < 0).any(axis=0)
+    gap_share, is_negative = gaps.mean(axis=0), (numbers < 0).sum(axis=0) > 0
     suspect = gap_share == 1
     if len(numbers) >= 5 and filled.sum() >= 5:
         suspect |= (gap_share > 0.1) & ((gap_share[taxa] > 0).mean() < 0.25)

@@ -162,7 +162,7 @@ def _packed(cells: list[str]) -> str:
 
 
 def _filled(cells: list[str]) -> list[str]:
-    return [cell for cell in cells if cell.strip()]
+    return list(filter(str.strip, cells))
 
 
 def _first_filled(cells: list[str]) -> int:
@@ -192,6 +192,8 @@ def _header_position(rows: list[list[str]]) -> int:
     for row, cells in enumerate(rows):
         if re.match(r"#clade_name$|# ?(Gene Family|Pathway)\b", cells[0]) and len(cells) > 1:
             return row
+    # In a very wide table, a few rows show as much as many do.
+    rows = rows[: max(12, 200_000 // max(map(len, rows)))] if rows[0][0][:1] != "#" else rows
     counts = [0 if _is_banner(cells) else len(_filled(cells)) for cells in rows]
     plain = [n for n, cells in zip(counts, rows, strict=True) if not cells[0].startswith("#")]
     most = max(plain, default=0) or max(counts)
@@ -216,8 +218,8 @@ def _header_position(rows: list[list[str]]) -> int:
 
 def _is_banner(cells: list[str]) -> bool:
     """A comment that may hold separators, such as a profiler's command line."""
-    said = " ".join(_filled(cells)[1:]).lower()
-    if cells[0] == "#SampleID" and re.fullmatch(r"\S*analysis\S*|.*taxonomies_used.*", said):
+    said = " ".join(_filled(cells[1:])).lower() if cells[0] == "#SampleID" else ""
+    if re.fullmatch(r"\S*analysis\S*|.*taxonomies_used.*", said):
         return True
     return bool(re.match(r"#(\S*[=/]|mpa_v|\d+ reads| .* .* |#)|sep=|```", cells[0]))
 

@@ -55,13 +55,18 @@ def taxonomy_columns(grid: Grid) -> list[int]:
         if found and (column != found[-1] + 1 or names.share(names.is_feature_id, filled) > 0.5):
             break
         if not found and names.share(lambda cell: len(levels_of(cell)) > 2, filled) > 0.5:
-            if names.share(taxonomy.parse_lineage, filled) > 0.5:
+            if names.share(_has_higher_rank, filled) > 0.5:
                 return [column]
         elif found and squashed(grid.header[column]) in names.ANNOTATION - set(RANK_WORDS):
             break
-        elif found or names.share(taxonomy.parse_lineage, filled) > 0.5:
+        elif found or names.share(_has_higher_rank, filled) > 0.5:
             found.append(column)
     return found if len(found) > 1 else []
+
+
+def _has_higher_rank(text: str) -> bool:
+    """A genus or a species alone proves nothing: `Colorectal cancer` has the form of one."""
+    return not {"genus", "species"}.issuperset(taxonomy.parse_lineage(text))
 
 
 def _is_headless(grid: Grid) -> bool:
@@ -72,9 +77,9 @@ def is_taxonomy(grid: Grid) -> bool:
     """Whether a table gives lineages and no abundances."""
     if _is_headless(grid) and not is_lineage(grid.header[0]):
         return names.share(is_lineage, grid.column(1)) > 0.5
-    headers = [squashed(name) for name in grid.header]
-    if len(grid) < 2 or len(headers) > 30 or headers[0] in names.SAMPLE_ID[:4]:
+    if len(grid) < 2 or len(grid.header) > 30 or squashed(grid.header[0]) in names.SAMPLE_ID[:4]:
         return False
+    headers = [squashed(name) for name in grid.header]
     others = [c for c, name in enumerate(headers) if c and name not in names.ANNOTATION]
     if not np.isnan(grid.numbers[1:, others]).all():
         return False

@@ -16,7 +16,8 @@ def with_settled_marks(table: pd.DataFrame) -> pd.DataFrame:
     columns = [name for name in table.columns[1:] if not _NAMES_THINGS.search(name)]
     if not columns or not re.search(_DOUBTFUL, "\n".join(table[columns].to_numpy().ravel())):
         return table
-    marks, doubtful = set(), {}
+    marks: set[str] = set()
+    doubtful: dict[str, tuple[dict[str, re.Match[str]], dict[str, str]]] = {}
     for name in columns:
         cells = {c: _MEASUREMENT.fullmatch(c) for c in table[name].unique() if not is_missing(c)}
         numbers = {cell: match for cell, match in cells.items() if match}

@@ -10,7 +10,8 @@ from microbiome_assets.cohorts.formats.names import SAMPLE_ID, VARIABLE, is_sure
 from microbiome_assets.cohorts.formats.profiles import require_unique
 from microbiome_assets.cohorts.formats.sample_tables import distinct_names
 from microbiome_assets.cohorts.metadata.sample_ids import match_ids
-from microbiome_assets.cohorts.taxa.spelling import is_species
+from microbiome_assets.cohorts.taxa.levels import is_lineage
+from microbiome_assets.cohorts.taxa.spelling import is_latin, is_species
 from microbiome_assets.cohorts.values import (
     column_like,
     find_column,
@@ -96,16 +97,19 @@ def require_samples_in_rows(table: pd.DataFrame, name: str, ids: Sequence[str] =
     """Refuse metadata whose header holds the profiles' `ids`, or whose rows are variables."""
     down = table.iloc[:, 0].tolist()
     across = len(match_ids(list(table.columns[1:]), ids))
-    if ids and (across < min(2, len(ids)) or matching_column(table, ids)[1] >= across):
-        return
-    variables = [cell for cell in down if squashed(cell) in VARIABLE]
-    if not ids and (len(set(variables)) < 2 or len(variables) > len(set(variables))):
-        return
-    if share(lambda cell: is_surely_feature(cell) or is_species(cell), down) > 0.5:
+    is_turned = across >= min(2, len(ids)) > 0 and matching_column(table, ids)[1] < across
+    is_numeric = (
+        share(lambda cell: cell[:1].isdigit(), table.iloc[:50, 1:50].stack().tolist()) > 0.9
+    )
+    are_taxa = share(lambda cell: is_lineage(cell) or (is_species(cell) and is_latin(cell)), down)
+    if (is_numeric and are_taxa > 0.5) or (is_turned and share(is_surely_feature, down) > 0.5):
         raise UserError(
             f"{name} is an abundance table, not metadata: its rows are {listing(down, 3)}. "
             "Give it as --abundance."
         )
+    variables = [cell for cell in down if squashed(cell) in VARIABLE]
+    if not is_turned and (ids or not 2 <= len(variables) == len(set(variables))):
+        return
     raise UserError(
         f"{name} is transposed: its samples ({listing(table.columns[1:], 3)}) are in columns, and "
         f"its variables ({listing(down, 3)}) in rows. Save it with a row for each sample."

@@ -110,13 +110,12 @@ def _joined_across_files(taxa: Sequence[Taxon], names: list[str]) -> list[str]:
 
 def _told_apart(taxa: Sequence[Taxon], names: list[str]) -> list[str]:
     """Add the parent, or else the id, to a name that several taxa have."""
-    rows_of = defaultdict(list)
+    rows_of, uses = defaultdict(list), Counter(names)
     for row, name in enumerate(names):
-        rows_of[name].append(row)
+        if uses[name] > 1:
+            rows_of[name].append(row)
     distinct = list(names)
     for name, rows in rows_of.items():
-        if len(rows) == 1:
-            continue
         own = [taxa[row] for row in rows]
         # A species that was renamed, or that two releases place differently, is still one.
         is_one = is_species(name) and not re.search(r" (sp|bacterium)$", name)

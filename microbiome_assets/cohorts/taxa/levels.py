@@ -27,7 +27,8 @@ _PREFIXED = re.compile(
     rf"(sk|[dkpcofgstx]|D_\d+|{_WORDS})(?:__|:|(?<=\w\w\w)\.|_(?=[A-Z\[]))(.*)", re.DOTALL
 )
 _LINEAGE = re.compile(
-    rf'"?((sk|[dkpcofgst]|D_\d)__|x__|Root; ?(sk|[dk])__|[dkpcofgs][:_][A-Z][a-z]|({_WORDS})(:|__|\.) ?\[?[A-Z]'
+    rf'"?((sk|[dkpcofgst]|D_\d)__|x__|Root; ?(sk|[dk])__|[dkpcofgs][:_][A-Z][a-z]'
+    rf"|({_WORDS})(:|__|\.) ?\[?[A-Z]"
     r'|[A-Za-z][^;|]*[;|] ?"?[A-Z_])'
 )
 _SEPARATOR = re.compile(
@@ -60,6 +61,8 @@ def with_semicolons(names: list[str]) -> list[str]:
     marks = Counter(match[1] for match in found if match)
     if marks.total() <= 0.4 * len(tried):
         return names
+    # R writes X. for the bracket that opens a name.
+    names = [re.sub(r"\bX\.(?=[A-Z][a-z]+\.\.)", "", name) for name in names]
     mark, rows = marks.most_common(1)[0][0], set(names)
 
     def split(name: str) -> str:
@@ -89,6 +92,7 @@ def levels_of(text: str) -> Levels:
     if names[0].lower() in ("root", "r__root", "cellular organisms", "cellular_organisms"):
         names = [name for name in names[1:] if not re.fullmatch("(?i)cellular.organisms", name)]
     ranks: list[str | None] = []
+    rank: str | None
     reached = -1
     for at, name in enumerate(names):
         if match := _PREFIXED.fullmatch(name):
