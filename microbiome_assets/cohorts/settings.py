@@ -32,8 +32,10 @@ class Settings(BaseModel):
     specificity: float = Field(0.9, gt=0, lt=1)
     # Prevalence of the disease among those tested, for the report's predictive values.
     disease_prevalence: float = Field(0.01, gt=0, lt=1)
-    # Exposures that mediation, ZIBB and MCC adjust for.
+    # Exposures that the statistics adjust for, beside each cohort's own covariates.
     covariates: tuple[str, ...] = ()
+    # Whether ANCOM-BC joins the tests of differential abundance.
+    ancombc: bool = False
     # The outcome model behind the effects and the bootstrap of `mediation_results`.
     mediation_outcome: Literal["linear", "logistic"] = "linear"
     mediation_interaction: bool = False

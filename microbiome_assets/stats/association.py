@@ -31,12 +31,20 @@ class Association(NamedTuple):
     p: np.ndarray
 
 
-def associate(variable: np.ndarray, scores: np.ndarray, covariates: np.ndarray) -> Association:
+def associate(
+    variable: np.ndarray,
+    scores: np.ndarray,
+    covariates: np.ndarray,
+    pairs: np.ndarray | None = None,
+) -> Association:
     """Test one variable against each column of `scores` (ranks, say), given the covariates.
 
     A yes/no variable takes the logistic score test with a saddlepoint tail (Dey et al. 2017). So
     does one that has a single value in most samples, after its most even split. Any other is
     ranked, and ranks have tails light enough for Student's t.
+
+    `pairs` holds the rows of people who are there once with a yes and once with a no, in that
+    order. Chance then only decides which of the two has the yes.
 
     >>> exposed = np.arange(100) < 5
     >>> found_once = np.eye(100)[:, :1]
@@ -68,9 +76,21 @@ def associate(variable: np.ndarray, scores: np.ndarray, covariates: np.ndarray) 
 
     weighted = design.T * variance
     projection = np.linalg.pinv(weighted @ design, 1e-12, hermitian=True) @ weighted
+    draws = np.arange(size)
+    yes, no = (np.empty((0, 2), int) if pairs is None else pairs).T
+    if len(yes):
+        odds = fitted[yes] * (1 - fitted[no])
+        fitted[yes] = odds / (odds + fitted[no] * (1 - fitted[yes]))
+        fitted = np.clip(fitted, expit(-_LARGEST_LOG_ODDS), expit(_LARGEST_LOG_ODDS))
+        draws = np.delete(draws, no)
+        response, fitted = response[draws], fitted[draws]
+        variance = fitted * (1 - fitted)
     for block in column_blocks(size, width):
         own = unit_columns(scores[:, block])
         own -= design @ (projection @ own)
+        if len(yes):
+            own[yes] -= own[no]
+            own = own[draws]
         spread = np.sqrt(variance @ own**2)
         own /= np.where(spread > 1e-5, spread, np.inf)
         z = (response - fitted) @ own

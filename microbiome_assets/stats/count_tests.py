@@ -2,20 +2,23 @@
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import orth
+from scipy.special import expit
 
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.stats.mcc import mcc, quantile_strata
 from microbiome_assets.stats.multiple_testing import bh
+from microbiome_assets.stats.regression import fit_logistic
 from microbiome_assets.stats.zibb import zibb
 
-_SAMPLES_PER_STRATUM = 5
+_STRATA = 5
 
 
 def count_tests(cohort: Cohort, covariates: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
     """Test every taxon that is not all zero. The ZIBB columns are there for counts only.
 
     ZIBB takes the numeric `covariates` into its count model. MCC, which runs on relative
-    abundances, compares samples within strata of them.
+    abundances, compares samples within strata of them, and doubles its smaller tail.
 
     Example:
         >>> from microbiome_assets.cohorts.simulation import simulate_cohort
@@ -27,10 +30,10 @@ def count_tests(cohort: Cohort, covariates: pd.DataFrame, seed: int = 0) -> pd.D
     present = samples.abundance.to_numpy().any(axis=0)
     values = covariates.reindex(samples.ids).to_numpy(dtype=float)
     values = values[:, np.ptp(values, axis=0) > 0]
-    strata = _strata(values)
+    scaled = (values - values.mean(axis=0)) / values.std(axis=0)
+    strata = _strata(scaled, label)
     columns = {"taxon": samples.abundance.columns[present].astype(str)}
     if samples.is_counts:
-        scaled = (values - values.mean(axis=0)) / values.std(axis=0)
         fits = zibb(samples.abundance, label, covariates=scaled, strata=strata, seed=seed)
         for prefix, name in (("zibb", "free"), ("zibb_constrained", "constrained")):
             fit = fits[name][present]
@@ -39,22 +42,22 @@ def count_tests(cohort: Cohort, covariates: pd.DataFrame, seed: int = 0) -> pd.D
             columns[f"{prefix}_q"] = bh(fit["p"].to_numpy())
             columns[f"{prefix}_wald_p"] = fit["wald_p"].to_numpy()
             columns[f"{prefix}_fallback"] = fit["fallback"].to_numpy()
-    trend = mcc(samples.relative, label, strata, seed=seed)[present]
+    trend = mcc(samples.relative, label, strata, seed=seed, doubled=True)[present]
     columns["mcc_p"] = trend["p"].to_numpy()
     columns["mcc_q"] = bh(trend["p"].to_numpy())
     columns["mcc_permuted"] = trend["permuted"].to_numpy()
+    columns["mcc_direction"] = np.sign(trend["statistic"].to_numpy()).astype(int)
     return pd.DataFrame(columns)
 
 
-def _strata(covariates: np.ndarray) -> np.ndarray:
-    """Cross the covariates' quartiles, or their thirds or halves where strata would be tiny."""
-    for count in (4, 3, 2):
-        levels = [
-            column if len(np.unique(column)) <= count else quantile_strata(column, count)
-            for column in covariates.T
-        ]
-        cells = np.column_stack([np.zeros(len(covariates)), *levels])
-        strata = np.unique(cells, axis=0, return_inverse=True)[1]
-        if len(strata) >= _SAMPLES_PER_STRATUM * (strata.max() + 1):
-            break
-    return strata
+def _strata(covariates: np.ndarray, label: np.ndarray) -> np.ndarray:
+    """Fifths of the chance of being a case by the covariates (Rosenbaum and Rubin 1984).
+
+    Crossing the covariates themselves leaves strata too small to hold both classes.
+    """
+    basis = orth(np.column_stack([np.ones(len(label)), covariates]), 1e-8)
+    log_odds = basis @ fit_logistic(basis, label, np.ones((1, len(label))))[:, 0]
+    # Rounded, so that samples with equal covariates tie.
+    chance = expit(log_odds).round(6)
+    levels, codes = np.unique(chance, return_inverse=True)
+    return codes if len(levels) <= _STRATA else quantile_strata(chance, _STRATA)

@@ -3,8 +3,8 @@
 import pandas as pd
 
 from microbiome_assets.cohorts.cohort import Cohort
+from microbiome_assets.cohorts.covariates import require_covariates
 from microbiome_assets.cohorts.settings import Settings
-from microbiome_assets.errors import UserError
 from microbiome_assets.stats.categories import encode, encoded_levels
 from microbiome_assets.stats.giveaways import find_giveaways
 
@@ -42,14 +42,8 @@ def split_covariates(
     These are the cohort's covariates, and the exposures that the settings name.
     """
     own = cohort.covariates
-    known = [*dict.fromkeys([*cohort.samples.exposures, *exposures, *own])]
-    for name in settings.covariates:
-        if name not in known:
-            raise UserError(
-                f"The covariate {name!r} is not an exposure of {cohort.name}, which has "
-                f"{', '.join(known) or 'none'}. Correct `covariates` in dataset.yaml, or set "
-                "it for this cohort under `settings:` in its cohort.yaml."
-            )
+    known = [*cohort.samples.exposures, *exposures, *own]
+    require_covariates(settings.covariates, known, cohort.name)
     usable = usable_exposures(cohort, exposures)
     adjusted = usable.columns.isin([*settings.covariates, *own])
     own = own.loc[:, ~own.columns.isin(exposures.columns)]

@@ -18,6 +18,8 @@ def mcc(
     strata: ArrayLike | None = None,
     permutations: int | None = None,
     seed: int | None = 0,
+    *,
+    doubled: bool = False,
 ) -> pd.DataFrame:
     """Test each column of `table` for a linear trend with `outcome` (Zhou and Wright 2015).
 
@@ -25,6 +27,10 @@ def mcc(
     no beta has those moments, or the observed value lies outside its support, the outcome is
     really shuffled, within strata, up to `permutations` times. The default is enough for a lone
     signal to survive a correction for all the columns: 40 a column, and at least 10,000.
+
+    p is the chance of a statistic as far from 0 on either side. Where a sample or two dominate a
+    feature, the side that reaches less far can then never be significant. `doubled` takes twice
+    the smaller tail instead, from twice as many shuffles.
 
     Returns:
         A row a column: `statistic` and its `variance`, `skewness` and excess `kurtosis`; the
@@ -46,8 +52,10 @@ def mcc(
     result = _beta_test(*moments)
     doubtful = np.flatnonzero(result["permuted"])
     x = _centred(values[:, doubtful], blocks)
-    limit = permutations or max(10_000, 40 * values.shape[1])
-    result.loc[doubtful, "p"] = _permutation_p(x, y, blocks, limit, seed)
+    limit = permutations or max(10_000, 40 * values.shape[1]) * (1 + doubled)
+    if doubled:
+        result["p"] = np.fmin(2 * np.minimum(result["left"], result["right"]), 1)
+    result.loc[doubtful, "p"] = _permutation_p(x, y, blocks, limit, seed, doubled)
     return result
 
 
@@ -122,19 +130,27 @@ def _beta_test(statistic: Floats, variance: Floats, third: Floats, fourth: Float
 
 
 def _permutation_p(
-    x: Floats, y: Floats, blocks: list[NDArray[np.intp]], limit: int, seed: int | None
+    x: Floats,
+    y: Floats,
+    blocks: list[NDArray[np.intp]],
+    limit: int,
+    seed: int | None,
+    doubled: bool,
 ) -> Floats:
     """(1 + hits) / (1 + shuffles), shuffling on only for the features whose p is still small."""
     generator = np.random.default_rng(seed)
-    observed = np.abs(y @ x) - 1e-10 * (np.abs(y) @ np.abs(x))  # Ties count despite rounding.
-    hits, shuffles = np.zeros(x.shape[1]), np.zeros(x.shape[1])
+    observed = y @ x
+    slack = 1e-10 * (np.abs(y) @ np.abs(x))  # Ties count despite rounding.
+    hits, shuffles = np.zeros((1 + doubled, x.shape[1])), np.zeros(x.shape[1])
     for done in range(0, limit, _SHUFFLES_AT_ONCE):
-        undecided = np.flatnonzero(hits < _ENOUGH_HITS)
+        undecided = np.flatnonzero(hits.min(axis=0) < _ENOUGH_HITS)
         if not undecided.size:
             break
         shuffled = np.tile(y, (min(_SHUFFLES_AT_ONCE, limit - done), 1))
         for rows in blocks:
             shuffled[:, rows] = generator.permuted(shuffled[:, rows], axis=1)
-        hits[undecided] += (np.abs(shuffled @ x[:, undecided]) >= observed[undecided]).sum(axis=0)
+        drawn, seen = shuffled @ x[:, undecided], observed[undecided]
+        for tail, side in enumerate((np.positive, np.negative) if doubled else (np.abs,)):
+            hits[tail, undecided] += (side(drawn) >= side(seen) - slack[undecided]).sum(axis=0)
         shuffles[undecided] += len(shuffled)
-    return (1 + hits) / (1 + shuffles)
+    return np.minimum(len(hits) * (1 + hits.min(axis=0)) / (1 + shuffles), 1)

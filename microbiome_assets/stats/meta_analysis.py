@@ -9,6 +9,7 @@ from scipy.special import ndtr, ndtri, stdtr
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.links import linked
 from microbiome_assets.cohorts.results import CohortLinks
+from microbiome_assets.stats.adjusted.standardised import adjusted_hedges_g
 from microbiome_assets.stats.multiple_testing import bh
 from microbiome_assets.stats.results import MetaAnalysis
 from microbiome_assets.stats.subjects import one_per_subject
@@ -22,7 +23,7 @@ def meta_analysis(cohorts: Sequence[Cohort], links: CohortLinks | None = None) -
     """Pool Hedges' g of log abundance, with Paule and Mandel's (1982) between-cohort variance.
 
     A taxon is pooled over the cohorts in which it varies. With one such cohort the result is that
-    cohort's effect, and heterogeneity is missing.
+    cohort's effect, and heterogeneity is missing. A cohort's covariates are adjusted for.
 
     >>> from microbiome_assets.cohorts.simulation import simulate_cohort
     >>> cohorts = [simulate_cohort(seed=seed, name=f"site{seed}").cohort for seed in range(3)]
@@ -54,6 +55,8 @@ def cohort_effects(cohort: Cohort) -> pd.DataFrame:
     """Hedges' g, positive where cases have more, of each taxon that varies within a class."""
     from statsmodels.stats.meta_analysis import effectsize_smd
 
+    if cohort.covariates.shape[1]:
+        return adjusted_hedges_g(cohort)
     cohort = one_per_subject(cohort)
     taxa, is_case = present_taxa(cohort), cohort.label.to_numpy() == 1
     names, effect, variance = taxa.columns[:0], np.empty(0), np.empty(0)
@@ -71,6 +74,7 @@ def cohort_effects(cohort: Cohort) -> pd.DataFrame:
             "cohort": cohort.name,
             "effect": effect,
             "standard_error": np.sqrt(variance),
+            "adjusted_for": "",
         }
     )
 

@@ -24,11 +24,51 @@ class DifferentialAbundance(Tables):
         mcc_p=float,
         mcc_q=float,
         mcc_permuted=bool,
+        mcc_direction=int,
     )
 
     def summary(self) -> dict[str, Any]:
         taxa = self.differential_abundance
         return {f"taxa at {name} < 0.05": (taxa[name] < 0.05).sum() for name in ("p", "q")}
+
+
+class AdjustedAbundance(Tables):
+    adjusted_abundance = Table(
+        taxon=str,
+        effect=float,
+        **_INTERVAL,
+        **_TEST,
+        presence_effect=float,
+        presence_low=float,
+        presence_high=float,
+        presence_p=float,
+        presence_q=float,
+    )
+    adjusted_covariates = Table(covariate=str, used=bool, note=str)
+    # One row. Cases and controls are people, and `paired` of them are both.
+    adjusted_design = Table(samples=int, cases=int, controls=int, paired=int, label_left=float)
+
+    @property
+    def adjusted_for(self) -> list[str]:
+        return list(self.adjusted_covariates.query("used")["covariate"])
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "taxa at q < 0.05": (self.adjusted_abundance.q < 0.05).sum(),
+            "adjusted for": ", ".join(self.adjusted_for) or "nothing",
+        }
+
+
+class MethodAgreement(Tables):
+    # Each method that ran adds its q.
+    method_agreement = Table(
+        more=True, taxon=str, effect=float, methods=int, agreeing=int, opposing=int, found_by=str
+    )
+    ancombc = Table(taxon=str, effect=float, **_INTERVAL, **_TEST)
+
+    def summary(self) -> dict[str, Any]:
+        taxa = self.method_agreement
+        return {"taxa that every method finds": (taxa.agreeing == taxa.methods).sum()}
 
 
 class Diversity(Tables):
@@ -124,7 +164,9 @@ class MetaAnalysis(Tables):
         i_squared=float,
         hartung_knapp_p=float,
     )
-    cohort_effects = Table(taxon=str, cohort=str, effect=float, standard_error=float, **_INTERVAL)
+    cohort_effects = Table(
+        taxon=str, cohort=str, effect=float, standard_error=float, **_INTERVAL, adjusted_for=str
+    )
 
     def summary(self) -> dict[str, Any]:
         return {"taxa at q < 0.05": (self.meta_analysis.q < 0.05).sum()}

@@ -18,7 +18,7 @@ def test_the_kind_of_table_picks_the_tests():
     fractions = replace(cohort, samples=Samples.of(cohort.samples.relative))
     on_counts, on_fractions = (count_tests(c, pd.DataFrame()) for c in (cohort, fractions))
     assert on_counts[P_COLUMNS].notna().all(axis=None)
-    assert on_fractions.columns.tolist() == ["taxon", "mcc_p", "mcc_q", "mcc_permuted"]
+    assert on_fractions.columns.tolist() == ["taxon", *on_counts.filter(like="mcc_")]
     assert_allclose(on_fractions["mcc_p"], on_counts["mcc_p"])
 
 

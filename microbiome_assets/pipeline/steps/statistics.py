@@ -8,11 +8,13 @@ from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.evaluation.results import SelectedCovariates
 from microbiome_assets.pipeline.steps.declaration import step
 from microbiome_assets.stats.results import (
+    AdjustedAbundance,
     Cooccurrence,
     DifferentialAbundance,
     Diversity,
     ExposureNetwork,
     Mediation,
+    MethodAgreement,
 )
 
 if TYPE_CHECKING:
@@ -28,6 +30,32 @@ def differential_abundance(
 
     exposures = imputed_metadata.like(cohort.samples.exposures)
     return differential_abundance(replace(cohort, records=records), exposures, settings)
+
+
+@step("cohort", "statistics", settings=["covariates"], offers=["adjusted_covariates"])
+def adjusted_abundance(
+    cohort: "Cohort", records: "Records", settings: Settings
+) -> AdjustedAbundance:
+    """Each taxon's log2 fold change and presence, adjusted for covariates, with intervals."""
+    from microbiome_assets.stats.adjusted import adjusted_abundance
+
+    return adjusted_abundance(replace(cohort, records=records), settings)
+
+
+@step("cohort", "statistics", settings=["covariates", "ancombc"])
+def method_agreement(
+    cohort: "Cohort",
+    records: "Records",
+    adjusted_abundance: AdjustedAbundance,
+    differential_abundance: DifferentialAbundance,
+    settings: Settings,
+) -> MethodAgreement:
+    """Which tests of differential abundance find each taxon, with ANCOM-BC if it is set."""
+    from microbiome_assets.stats.adjusted.agreement import method_agreement
+    from microbiome_assets.stats.adjusted.ancombc import ancombc
+
+    corrected = ancombc(replace(cohort, records=records), settings) if settings.ancombc else None
+    return method_agreement(adjusted_abundance, differential_abundance, corrected)
 
 
 @step("cohort", "statistics", settings=["seed"])

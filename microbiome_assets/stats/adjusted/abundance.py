@@ -1,0 +1,65 @@
+"""Each feature's adjusted effect, with a second test for its presence."""
+
+import numpy as np
+import pandas as pd
+
+from microbiome_assets.cohorts.cohort import Cohort
+from microbiome_assets.cohorts.samples import View
+from microbiome_assets.cohorts.settings import Settings
+from microbiome_assets.stats.adjusted.design import Design, covariates_of, design_of
+from microbiome_assets.stats.adjusted.linear import guarded_fit
+from microbiome_assets.stats.adjusted.logs import floored_logs, reference_levels
+from microbiome_assets.stats.multiple_testing import bh
+from microbiome_assets.stats.results import AdjustedAbundance
+
+_COMPOSITIONAL = ("counts", "fractions", "percent")
+# A rarer feature can hardly be significant, and would only weaken the others' correction.
+FEWEST_CARRIERS = 5
+
+
+def adjusted_abundance(cohort: Cohort, settings: Settings | None = None) -> AdjustedAbundance:
+    """A linear model of each taxon's log2 abundance, on the label and the covariates.
+
+    These are the cohort's own, and the exposures that the settings name.
+
+    >>> from microbiome_assets.cohorts.simulation import simulate_cohort
+    >>> result = adjusted_abundance(simulate_cohort().cohort, Settings(covariates=("age",)))
+    >>> result.adjusted_for, bool(result.adjusted_abundance.q[0] < 0.05)
+    (['age'], True)
+    """
+    covariates = covariates_of(cohort, settings.covariates if settings else ())
+    design = design_of(cohort.label, cohort.samples.groups, covariates)
+    effects = adjusted_effects(View(cohort.samples.relative, "fractions"), design)
+    cases, controls = design.label.sum(), (1 - design.label).sum()
+    return AdjustedAbundance(
+        adjusted_abundance=effects.rename_axis("taxon").reset_index(),
+        adjusted_covariates=design.covariates,
+        adjusted_design=[(design.means.nnz, cases, controls, len(design.pairs), design.label_left)],
+    )
+
+
+def adjusted_effects(view: View, design: Design) -> pd.DataFrame:
+    """The tests of any view's features, by name, smallest p first.
+
+    Counts and shares are compared with a reference of unchanged features, and other amounts as
+    they are, both in log2. A table with negative values is taken as transformed already.
+    """
+    values = view.table.to_numpy(dtype=float)
+    is_transformed = bool((values < 0).any())
+    presence = design.means @ ((values != 0) | is_transformed)
+    fewest = min(FEWEST_CARRIERS, len(presence) / 2)
+    tested = (presence > 0).sum(axis=0) >= fewest
+    if not is_transformed and view.scale in _COMPOSITIONAL:
+        totals = values.sum(axis=1, keepdims=True)
+        values = values[:, tested] / np.where(totals > 0, totals, 1)
+        values /= reference_levels(values, design)
+    else:
+        values = values[:, tested]
+    table = guarded_fit(design.means @ (values if is_transformed else floored_logs(values)), design)
+    table["q"] = bh(table["p"])
+    presence = presence[:, tested]
+    sometimes_absent = np.flatnonzero((presence < 1 - 1e-9).sum(axis=0) >= fewest)
+    second = guarded_fit(presence[:, sometimes_absent], design).set_axis(sometimes_absent)
+    second["q"] = bh(second["p"])
+    table = table.join(second.add_prefix("presence_"))
+    return table.set_axis(view.table.columns[tested]).sort_values("p", kind="stable")
