@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -264,3 +265,47 @@ def test_zeller_through_two_profilers_is_no_external_validation():
     one, other = real_cohort("crc.ZellerG_2014"), real_cohort("crc_speci.zeller")
     assert pairs(one, other) == {(id, id.removeprefix("ZellerG_2014_")) for id in one.samples.ids}
     assert verdict_on(one, other).word == "no_signal"
+
+
+def real_study(folder, abundance, metadata, keys):
+    folder.mkdir()
+    for name in (abundance, metadata):
+        shutil.copyfile(shared_file(f"formats/{name}"), folder / Path(name).name)
+    files = f"abundance: {Path(abundance).name}\nmetadata: {Path(metadata).name}\n"
+    (folder / "cohort.yaml").write_text(f"version: 1\n{files}{keys}")
+    return load_cohort(folder)
+
+
+def test_zeller_from_an_r_object_is_tested_only_on_its_other_people(tmp_path):
+    keys = (
+        "label: {column: study_condition, case: [CRC], control: [control]}\n"
+        "filter: {studyID: [ZellerG_2014.metaphlan_bugs_list.stool]}\n"
+    )
+    files = "r_objects/CRC_abd.RData", "r_objects/CRC_meta.RData"
+    one, other = real_cohort("crc.ZellerG_2014"), real_study(tmp_path / "r", *files, keys)
+    found = pairs(one, other)
+    assert len(found) == 110
+    assert all(a.removeprefix("ZellerG_2014_") == b.split(":")[1] for a, b in found)
+    scored = cross_cohort([one, other], None, Settings()).held_out_predictions
+    assert set(scored.sample_id).isdisjoint(id for pair in found for id in pair)
+
+
+def test_real_second_samples_are_found_by_their_profiles(tmp_path):
+    keys = (
+        "label: {column: diagnosis, case: [CD, UC], control: [nonIBD]}\nsubject: participant_id\n"
+    )
+    files = "two_releases/HMP2_taxonomy.tsv", "two_releases/HMP2_metadata.tsv"
+    study = real_study(tmp_path / "hmp", *files, keys)
+    person = study.metadata["participant_id"]
+
+    def visit(number):
+        own = study[person.groupby(person).cumcount() == number]
+        return Cohort(
+            f"visit{number}",
+            Samples.of(own.samples.abundance, lineages=own.samples.lineages),
+            own.label,
+        )
+
+    right = [person[a] == person[b] for a, b in pairs(visit(0), visit(1))]
+    assert sum(right) >= 0.8 * len(visit(1))
+    assert np.mean(right) >= 0.95
