@@ -12,6 +12,7 @@ import yaml
 
 from microbiome_assets.atomic import staged
 from microbiome_assets.cohorts.assembly import Assembly, assemble
+from microbiome_assets.cohorts.covariates import require_covariates
 from microbiome_assets.cohorts.findings import listing
 from microbiome_assets.cohorts.formats.profiles import Hints
 from microbiome_assets.cohorts.formats.r_objects import is_r_file
@@ -126,7 +127,9 @@ def _fill(folder: Path, name: str, cache: Path, request: Request) -> Assembly:
     metadata = read_metadata(_manifest(content), files, abundance.embedded_metadata, archived)
     content |= _roles(metadata.raw_metadata, request)
     assembly = assemble(name, _manifest(content), rank, abundance, metadata)
-    assembly.checked()
+    cohort = assembly.checked()
+    variables = [*cohort.samples.exposures, *cohort.covariates]
+    require_covariates(read_settings(folder.parent).covariates, variables, name)
     text = yaml.safe_dump(_tidied(content), sort_keys=False, allow_unicode=True)
     (folder / MANIFEST_NAME).write_text(text, encoding="utf-8")
     return assembly

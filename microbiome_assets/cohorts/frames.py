@@ -19,7 +19,7 @@ from microbiome_assets.cohorts.results import RawMetadata
 from microbiome_assets.cohorts.values import column_like
 from microbiome_assets.errors import UserError
 
-_KEYS_OF_FILES = {"ena", "ena_metadata", "subcohorts", "settings"}
+_KEYS_OF_FILES = {"ena", "ena_metadata", "renamings", "subcohorts", "settings"}
 
 
 def cohort_of_frames(

@@ -42,6 +42,7 @@ def read_new_samples(
     rank: str | None = None,
     *,
     kinds: Mapping[str, str] | None = None,
+    measured: Collection[str] = (),
     known_taxa: Collection[str] = (),
     hints: Hints | None = None,
 ) -> tuple[Samples, dict[str, Any]]:
@@ -52,6 +53,7 @@ def read_new_samples(
             name, or as any of those cohorts had it. One that is not there gets no column.
         kinds: "number" or "category" for each variable as it was trained. One sample's value
             cannot show it: "no" may be a yes/no answer or one category of several.
+        measured: The variables that were trained as quantities, for which no word can stand.
         known_taxa: The model's taxa. They tell which way round the table is, and its taxa get
             these names however it spells them.
         hints: The user's options for reading the abundance table. Their decimal mark also
@@ -94,7 +96,8 @@ def read_new_samples(
     made: dict[str, dict[str, pd.Series]] = {kind.role: {} for kind in VARIABLE_KINDS.values()}
     for name in dict.fromkeys(recipe["name"] for recipe in recipes):
         own = [recipe for recipe in recipes if recipe["name"] == name]
-        if (values := _variable(rows, own, (kinds or {}).get(name), hints.decimal)) is not None:
+        values = _variable(rows, own, (kinds or {}).get(name), hints.decimal, name in measured)
+        if values is not None:
             made[own[0]["role"]][name] = values
     variables = {
         view: pd.DataFrame(made[k.role], table.index) for view, k in VARIABLE_KINDS.items()
@@ -128,7 +131,7 @@ def _rows_of(
 
 
 def _variable(
-    rows: pd.DataFrame, recipes: list[Recipe], kind: str | None, decimal: str | None
+    rows: pd.DataFrame, recipes: list[Recipe], kind: str | None, decimal: str | None, measured: bool
 ) -> pd.Series | None:
     name = recipes[0]["name"]
     as_named = {**recipes[0], "column": name, "recode": {}, "above": None}
@@ -149,7 +152,21 @@ def _variable(
         | {"above": readers[0]["above"], "type": kind or readers[0]["type"]}
     )
     missing = [word for recipe in recipes for word in recipe["missing"]]
+    if measured:
+        _refuse_words(rows[column], variable, missing)
     return make_variable(rows[column], variable, missing, decimal or readers[0]["decimal"])
+
+
+def _refuse_words(cells: pd.Series, variable: Variable, missing: list[str]) -> None:
+    """`positive` would be read as 1, which as a measurement is next to nothing."""
+    texts = make_variable(cells, variable.model_copy(update={"type": "category"}), missing).dropna()
+    words = texts[~texts.str.contains(r"\d|^none$|^-?inf")]
+    if len(words):
+        raise UserError(
+            f"The model takes {variable.name!r} as a measured number, but sample "
+            f"{words.index[0]!r} has {listing(words.iloc[:1])}. Give the number, in the unit of "
+            "the training cohorts, or leave it empty."
+        )
 
 
 def _agreed_recode(cells: pd.Series, recipes: list[Recipe]) -> dict[str, str | None]:

@@ -129,6 +129,10 @@ def test_one_genus_name_in_two_families_is_two_genera(tmp_path):
     assert combine(files).table.shape == (2, 2)
 
 
+def test_a_bare_genus_that_is_listed_twice_is_two(tmp_path):
+    assert features(tmp_path, ["Dorea", "Blautia", "Dorea"]) == ["Dorea", "Blautia", "Dorea (2)"]
+
+
 def test_taxon_ids_join_names_and_part_homonyms(tmp_path):
     head = "name,taxid,{}\n"
     old = profiles_of(tmp_path, head.format("A") + "Dorea prima,71,1\nBlautia alba,72,2\n")

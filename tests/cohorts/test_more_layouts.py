@@ -99,6 +99,9 @@ LAYOUTS = {
     "long, with percent and other headings": lambda t, _: long_with_percent(t),
     "long and stacked": lambda t, _: long(clades(t).T).to_csv(index=False),
     "ids below classes": lambda t, _: "class" + ",1,0" * 6 + "\n" + t.T.to_csv(index_label="id"),
+    "stacked, and padded to one length": lambda t, _: (
+        clades(t).rename(index=lambda name: name + "|NA" * (6 - name.count("|"))).to_csv()
+    ),
     "a row of gaps": lambda t, _: t.assign(relapse=np.nan).T.to_csv(na_rep="NA"),
     "files of counts and shares": lambda t, _: plain_files(t, ["Reads", "Rel. abundance"]),
     "files with other headings": lambda t, _: plain_files(t, ["Anzahl", "Anteil"], sep=";"),
@@ -153,6 +156,12 @@ def test_functions_are_their_totals_and_no_taxa(tmp_path, has_totals):
     assert profiles.table.to_dict() == {"PWY-1: a, b": {"S1": 3.5}}
     assert profiles.source()["kind"] == "functions"
     assert "taxa" not in profiles.source()["notes"]
+
+
+def test_stacked_rows_are_found_behind_ids(tmp_path):
+    rows = clades(counts()).reset_index(names="taxonomy").add_prefix("Otu", axis=0)
+    table = profiles_of(tmp_path, rows.to_csv()).table
+    assert table.sum(axis=1).tolist() == counts().sum(axis=1).tolist()
 
 
 def test_a_taxonomy_may_have_any_headings(tmp_path):

@@ -13,7 +13,7 @@ from microbiome_assets.cohorts.taxa.lineages import sum_columns
 from microbiome_assets.cohorts.values import squashed
 from microbiome_assets.errors import UserError
 
-_UNIT = re.compile(r"_Abundance([-.](RPKs|CPM|RELAB))?$|[-.](RPKs|CPM|RELAB)$")
+_UNIT = re.compile(r"(?i)[_ ]Abundance([-.](RPKs|CPM|RELAB))?$|[-.](RPKs|CPM|RELAB)$")
 
 
 def read_humann(grid: Grid, hints: Hints) -> RawProfiles | None:

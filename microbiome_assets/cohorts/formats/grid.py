@@ -20,6 +20,7 @@ NumberedRow = tuple[int, list[str]]
 _JOINT = "\x1f"
 _ROWS_SEARCHED_FOR_HEADER = 60
 _CONTROL = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff]")
+_SURE_HEADING = re.compile(r"(?i)\s*(#?clade.name\s*$|# ?(gene family|pathway)\b)")
 _DIRECTIVE = re.compile(r"#q2:|```|#SampleID$|# ")
 
 
@@ -61,9 +62,8 @@ class Grid:
         lines = list(range(1, len(packed) + 1))
         return cls(name, packed, lines, [len(header)] * len(packed), container=container)
 
-    def with_header_from(self, row: int) -> "Grid":
-        """The same table with another of its rows on top."""
-        order = [row, *range(row), *range(row + 1, len(self))]
+    def with_rows(self, order: Sequence[int]) -> "Grid":
+        """A table of some of these rows, of which the first is the header."""
         return replace(
             self,
             packed=[self.packed[at] for at in order],
@@ -190,7 +190,7 @@ def _lacks_corner(header: list[str], body: list[list[str]]) -> bool:
 
 def _header_position(rows: list[list[str]]) -> int:
     for row, cells in enumerate(rows):
-        if re.match(r"#clade_name$|# ?(Gene Family|Pathway)\b", cells[0]) and len(cells) > 1:
+        if len(cells) > 1 and any(map(_SURE_HEADING.match, cells[:5])):
             return row
     # In a very wide table, a few rows show as much as many do.
     rows = rows[: max(12, 200_000 // max(map(len, rows)))] if rows[0][0][:1] != "#" else rows
@@ -218,8 +218,9 @@ def _header_position(rows: list[list[str]]) -> int:
 
 def _is_banner(cells: list[str]) -> bool:
     """A comment that may hold separators, such as a profiler's command line."""
-    said = " ".join(_filled(cells[1:])).lower() if cells[0] == "#SampleID" else ""
-    if re.fullmatch(r"\S*analysis\S*|.*taxonomies_used.*", said):
+    if cells[0] == "#SampleID" and re.fullmatch(
+        r"(?i)\S*analysis\S*", " ".join(_filled(cells[1:]))
+    ):
         return True
     return bool(re.match(r"#(\S*[=/]|mpa_v|\d+ reads| .* .* |#)|sep=|```", cells[0]))
 

@@ -33,6 +33,7 @@ def widened(grid: Grid, hints: Hints) -> tuple[Grid, pd.DataFrame] | None:
     ]
     if not about_taxa:
         return None
+    grid = _without_units_and_total(grid, about_taxa)
     table = pd.DataFrame(grid.cells(range(1, len(grid)), about_taxa), columns=about_taxa)
     taxa = table.groupby(about_taxa, sort=False).ngroup().to_numpy()
     is_named = any(name in _SAMPLE_HEADINGS for name in headers)
@@ -66,6 +67,14 @@ def widened(grid: Grid, hints: Hints) -> tuple[Grid, pd.DataFrame] | None:
     described = [c for c in per_sample if grid.header[c]]
     metadata = table[described].groupby(samples).first()
     return wide, metadata.set_axis([grid.header[c] for c in described], axis=1).set_axis(ids)
+
+
+def _without_units_and_total(grid: Grid, about_taxa: list[int]) -> Grid:
+    has_units = not any(grid.cells([1], about_taxa)[0]) and np.isnan(grid.numbers[1]).all()
+    has_total = any(map(names.is_total, grid.row(len(grid) - 1)[:2]))
+    if not (has_units or has_total) or len(grid) < 5:
+        return grid
+    return grid.with_rows([0, *range(1 + int(has_units), len(grid) - has_total)])
 
 
 def _names_a_taxon(name: str) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from microbiome_assets.cohorts.taxa.levels import RANK_WORDS, is_lineage
+from microbiome_assets.cohorts.values import squashed
 
 
 def _words(text: str) -> tuple[str, ...]:
@@ -101,6 +102,11 @@ _FEATURE_ID = re.compile(
 def is_unclassified(name: str) -> bool:
     """Whether a row holds the reads that were given to no taxon at all."""
     return _UNCLASSIFIED.fullmatch(name) is not None
+
+
+def is_total(name: str) -> bool:
+    """Whether a row is the sum of the others. In a column for a rank, it gets that rank's mark."""
+    return len(name) < 25 and squashed(name[3:] if name[1:3] == "__" else name) in TOTAL
 
 
 def is_feature_id(name: str) -> bool:

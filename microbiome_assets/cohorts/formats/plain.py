@@ -28,7 +28,7 @@ def read_plain(grid: Grid, hints: Hints, samples_in: str | None = None) -> RawPr
     """Read a table whose orientation is given, or shows from its names."""
     if len(grid) < 2 or len(grid.header) < 2:
         raise UserError(f"{grid.name} holds no abundances. Is it the right file, and whole?")
-    _require_header(grid)
+    _require_header(grid, hints)
     samples_in = hints.samples_in or samples_in or _orientation(grid, hints)
     read = _samples_in_rows if samples_in == "rows" else _samples_in_columns
     raw = read(grid, hints)
@@ -50,7 +50,7 @@ def with_ids_on_top(grid: Grid) -> Grid:
         is_named = squashed(label) in (*names.SAMPLE_ID, *names.SUBJECT)
         are_words = all(any(map(str.isalpha, cell)) for cell in cells)
         if len(set(cells)) == len(cells) and (is_named or are_words):
-            return grid.with_header_from(row)
+            return grid.with_rows([row, *range(row), *range(row + 1, len(grid))])
     return grid
 
 
@@ -58,17 +58,19 @@ def _names_a_taxon(label: str) -> bool:
     return names.is_surely_feature(label) or (is_species(label) and is_latin(label))
 
 
-def _require_header(grid: Grid) -> None:
+def _require_header(grid: Grid, hints: Hints) -> None:
     """Samples may be numbered, but not with fractions, nor under a taxon's name."""
     top = grid.numbers[0, 1:]
     if np.isnan(top).mean() > 0.2:
         return
     top, corner = top[~np.isnan(top)], grid.header[0]
     is_taxon = _names_a_taxon(corner) and squashed(corner) not in names.ANNOTATION
-    if is_taxon or (len(set(top)) < len(top) and ((top % 1).any() or (top == 0).sum() > 1)):
+    is_data = is_taxon or (bool(corner) and _is_id(corner, hints))
+    if is_data or (len(set(top)) < len(top) and ((top % 1).any() or (top == 0).sum() > 1)):
         raise UserError(
             f"{grid.name} has no header: line {grid.lines[0]} already holds abundances, so there "
-            "are no sample ids. Export it again with its column names."
+            f"are no {'names of taxa' if is_data and not is_taxon else 'sample ids'}. "
+            "Export it again with its column names."
         )
 
 
@@ -280,7 +282,7 @@ def _with_rank_prefixes(
         above = list(levels_of(lineage)) if lineage else []
         paths.append([*above[: -1 if above and above[-1][1] == label else None], ("", label)])
     keys = [tuple(name for _, name in path) for path in paths]
-    stated = {key: letters.get(rank.lower(), "x") for key, rank in zip(keys, ranks, strict=True)}
+    stated = {key: letters.get(squashed(rank), "x") for key, rank in zip(keys, ranks, strict=True)}
     return [
         label
         if not label or is_lineage(label) or names.is_unclassified(label)

@@ -33,10 +33,11 @@ def _one_sample(
 def read_sylph(grid: Grid, hints: Hints) -> RawProfiles | None:
     """What `sylph-tax` writes: one sample's profile, or merged ones."""
     headers = [squashed(name) for name in grid.header]
-    if headers[0] != "cladename":
+    if "cladename" not in headers:
         return None
     if {"relativeabundance", "sequenceabundance"} <= set(headers):
-        raw = _one_sample(grid, hints, "", 0, headers.index("relativeabundance"))
+        columns = headers.index("cladename"), headers.index("relativeabundance")
+        raw = _one_sample(grid, hints, "", *columns)
         stated = [line.split("\t") for line in grid.comments if line.startswith("#SampleID\t")]
         raw.samples = [sample_of_file(stated[0][1])] if stated else raw.samples
     elif all(re.search(r"\.f(ast)?[qa](\.gz)?$", name) for name in grid.header[1:]):

@@ -12,11 +12,12 @@ from microbiome_assets.cohorts.findings import BlockedError, listing
 from microbiome_assets.cohorts.formats import names
 from microbiome_assets.cohorts.formats.grid import Grid
 from microbiome_assets.cohorts.formats.naming import taxa_of
-from microbiome_assets.cohorts.formats.stacked import one_rank
+from microbiome_assets.cohorts.formats.stacked import hides_ranks, one_rank
 from microbiome_assets.cohorts.limits import check_limit
 from microbiome_assets.cohorts.scales import scale_of, transformation_of
 from microbiome_assets.cohorts.taxa.host import HOST_SHARE, is_host
 from microbiome_assets.cohorts.taxa.identity import Naming, Taxon, decide_names
+from microbiome_assets.cohorts.taxa.levels import is_lineage
 from microbiome_assets.cohorts.taxa.lineages import sum_columns
 from microbiome_assets.cohorts.values import is_missing, squashed
 from microbiome_assets.cohorts.views import Scale
@@ -167,7 +168,7 @@ def finish(raw: RawProfiles, name: str, hints: Hints) -> Profiles:
         raise UserError(f"{name}: sample {raw.samples.index('') + 1} has no id. Give it one.")
     notes, ids = list(raw.notes), pd.Index(raw.samples, dtype=str)
     metadata = pd.DataFrame(index=ids) if raw.metadata is None else raw.metadata.set_axis(ids)
-    totals = {at for at, feature in enumerate(raw.features) if squashed(feature) in names.TOTAL}
+    totals = {at for at, feature in enumerate(raw.features) if names.is_total(feature)}
     unplaced = {at for at, f in enumerate(raw.features) if not f or names.is_unclassified(f)}
     if not_taxa := totals | unplaced:
         dropped = [raw.features[at] or "(no name)" for at in sorted(not_taxa)]
@@ -176,6 +177,10 @@ def finish(raw: RawProfiles, name: str, hints: Hints) -> Profiles:
         metadata[raw.features[at]] = [f"{reads:.0f}" for reads in raw.values[:, at]]
     every_rank = [at for at in range(len(raw.features)) if at not in not_taxa]
     kept, rank = one_rank(raw.features, raw.values, every_rank, raw.stacked, hints.rank, name)
+    lineages = raw.lineages or raw.features
+    may_hide = not rank and raw.stacked is None and names.share(is_lineage, lineages) > 0.5
+    if may_hide and (trimmed := hides_ranks(lineages, raw.values, every_rank)):
+        kept, rank = one_rank(trimmed, raw.values, every_rank, True, hints.rank, name)
     if rank:
         notes.append(f"Of its ranks, the {rank} rows are used.")
     # One sample's profile may well be empty, and is then left out like any empty sample.

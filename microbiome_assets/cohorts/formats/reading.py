@@ -211,8 +211,8 @@ def read_renamings(document: Document) -> tuple[tuple[str, str], ...]:
     """A user's file of two columns: another name of a taxon, and the name to use for it."""
     grid = document.grid(None)
     # A header does no harm, since no taxon has its name.
-    rows = [grid.row(row) for row in range(len(grid))]
-    if len(grid.header) != 2 or not all(map(all, rows)):
+    rows = [grid.row(row)[:2] for row in range(len(grid))]
+    if len(grid.header) < 2 or not all(map(all, rows)):
         raise UserError(
             f"{grid.name} must have two names in every line: one that a table has, and the one "
             "to use for it."

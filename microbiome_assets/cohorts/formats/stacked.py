@@ -1,5 +1,6 @@
 """Tables that list several ranks, so that each read is counted several times."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
@@ -16,6 +17,8 @@ from microbiome_assets.cohorts.taxa.spelling import (
 from microbiome_assets.errors import UserError
 
 Parents = dict[int, int]
+
+_EMPTY_END = re.compile(r"([;|] ?([a-z]?__)?(NA|nan|None)?)+$")
 
 
 def one_rank(
@@ -49,6 +52,20 @@ def one_rank(
     return [at for at in rows if ranks.get(parents.get(at, -1)) != chosen], chosen
 
 
+def hides_ranks(lineages: Sequence[str], values: np.ndarray, kept: list[int]) -> list[str] | None:
+    """Lineages without their empty last levels, if rows are then the exact sums of others.
+
+    A table may pad every lineage to one length, or keep it beside ids.
+    """
+    trimmed = [
+        _EMPTY_END.sub("", text) if ";" in text or "|" in text else text for text in lineages
+    ]
+    paths = [trimmed[at] for at in kept]
+    if len(set(paths)) < len(paths) or not all(paths):
+        return None
+    return trimmed if _are_sums(*_pairs(values, parents_of(trimmed, kept))) else None
+
+
 def _rank_of(feature: str, is_bare: bool) -> str:
     if not is_bare and is_lineage(feature):
         levels = levels_of(feature)
@@ -78,20 +95,27 @@ def parents_of(features: Sequence[str], rows: Sequence[int]) -> Parents:
 
 def parents_include_children(values: np.ndarray, parents: Parents, rows: int) -> bool:
     """MGnify and QIIME list ancestors too, but with only the reads that were placed no deeper."""
-    if not parents:
-        return False
+    above, sums = _pairs(values, parents)
+    if parents and len(parents) >= rows / 3:
+        return not len(sums) or bool((above >= 0.98 * sums).mean() > 0.95)
+    return _are_sums(above, sums)
+
+
+def _pairs(values: np.ndarray, parents: Parents) -> tuple[np.ndarray, np.ndarray]:
+    """The parents' cells and their children's sums, wherever the children have reads."""
     children = defaultdict(list)
     for child, parent in parents.items():
         children[parent].append(child)
-    above = values[:, list(children)]
-    sums = np.column_stack([values[:, below].sum(axis=1) for below in children.values()])
-    seen = sums > 0
-    above, sums = above[seen], sums[seen]
-    if len(parents) >= rows / 3:
-        return not seen.any() or bool((above >= 0.98 * sums).mean() > 0.95)
-    # A few parents may be larger than their children by chance, but not equal to them.
+    sums = np.array([values[:, below].sum(axis=1) for below in children.values()]).ravel()
+    return values[:, list(children)].T.ravel()[sums > 0], sums[sums > 0]
+
+
+def _are_sums(above: np.ndarray, sums: np.ndarray) -> bool:
+    """A few parents may be larger than their children by chance, but not equal to them."""
+    if len(sums) < 5:
+        return False
     is_sum = abs(above - sums) <= 0.02 * sums
-    return bool(seen.sum() >= 5 and is_sum.mean() > 0.5 and (above >= 0.98 * sums).mean() > 0.95)
+    return bool(is_sum.mean() > 0.5 and (above >= 0.98 * sums).mean() > 0.95)
 
 
 def _levels_hold_the_same(

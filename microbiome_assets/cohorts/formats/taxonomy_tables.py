@@ -90,13 +90,18 @@ def is_taxonomy(grid: Grid) -> bool:
 def read_taxonomy_grid(grid: Grid) -> pd.Series:
     """The lineage of each feature id."""
     start = 0 if _is_headless(grid) else 1
-    lineages = lineages_in_columns(grid, skip=0) if start else grid.column(1)
+    # Ids of a usual form may stand in any column.
+    has_ids = (
+        c for c in range(len(grid.header)) if names.share(names.is_feature_id, grid.column(c)) > 0.5
+    )
+    id_column = next(has_ids, 0) if len(grid.header) <= 30 else 0
+    lineages = lineages_in_columns(grid, skip=id_column) if start else grid.column(1)
     if lineages is None:
         raise UserError(
             f"{grid.name} is not a taxonomy. It needs feature ids in its first column, and a "
             "Taxon or Taxonomy column, or a column for each rank."
         )
-    ids = [plain_name(feature) for feature in grid.column(0)[start:]]
+    ids = [plain_name(feature) for feature in grid.column(id_column)[start:]]
     require_unique(ids, grid.name, "feature")
     parsed = (taxonomy.completed(taxonomy.parse_lineage(text)) for text in lineages[start:])
     return pd.Series([taxonomy.format_lineage(lineage) for lineage in parsed], ids, dtype=str)

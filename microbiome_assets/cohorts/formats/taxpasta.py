@@ -23,7 +23,7 @@ def read_taxpasta(grid: Grid, hints: Hints) -> RawProfiles | None:
     Some profilers count a clade's reads in each row, and some only the reads placed no deeper.
     """
     headers = [squashed(name) for name in grid.header]
-    if headers[0] != "taxonomyid":
+    if headers[0] != "taxonomyid" and not {"taxonomyid", "rank"} <= set(headers):
         return None
     raw = replace(read_plain(grid, hints, "columns"), format="taxpasta")
     if not {"name", "lineage"} & set(headers) and _HIGHEST_IDS.intersection(raw.features):

@@ -109,7 +109,7 @@ def _joined_across_files(taxa: Sequence[Taxon], names: list[str]) -> list[str]:
 
 
 def _told_apart(taxa: Sequence[Taxon], names: list[str]) -> list[str]:
-    """Add the parent, or else the id, to a name that several taxa have."""
+    """Add the parent, or else the id or a number, to a name that several taxa have."""
     rows_of, uses = defaultdict(list), Counter(names)
     for row, name in enumerate(names):
         if uses[name] > 1:
@@ -127,6 +127,12 @@ def _told_apart(taxa: Sequence[Taxon], names: list[str]) -> list[str]:
         if _differ(scopes, marks):
             for row, mark in zip(rows, marks, strict=True):
                 distinct[row] = f"{name} ({mark})" if mark else name
+        elif not is_one:
+            # A file that lists one bare genus twice has two, whose parents it does not give.
+            seen: Counter[tuple[int, tuple[str, ...]]] = Counter()
+            for row, taxon in zip(rows, own, strict=True):
+                seen[key := (taxon.file, taxon.written)] += bool(taxon.written and not taxon.parent)
+                distinct[row] = f"{name} ({seen[key]})" if seen[key] > 1 else name
     return distinct
 
 
@@ -146,7 +152,8 @@ def _as_stored(
     for taxon, name, apart in zip(taxa, names, distinct, strict=True):
         in_parent = f"{name} ({one_spelling(taxon.parent)})"
         with_id = f"{name} (taxon {taxon.id})"
-        exact = (*taxon.written[:1], in_parent, with_id, taxon.name, name, *taxon.written[1:])
+        own = [apart] if apart != name else []
+        exact = (*own, *taxon.written[:1], in_parent, with_id, taxon.name, name, *taxon.written[1:])
         found = next((form for form in exact if form in known), None)
         if found is None and len(alike := by_letters.get(_letters(name), [])) == 1:
             found = alike[0]
