@@ -13,7 +13,7 @@ import yaml
 from microbiome_assets.atomic import staged
 from microbiome_assets.cohorts.assembly import Assembly, assemble
 from microbiome_assets.cohorts.covariates import require_covariates
-from microbiome_assets.cohorts.findings import listing
+from microbiome_assets.cohorts.findings import BlockedError, listing
 from microbiome_assets.cohorts.formats.profiles import Hints
 from microbiome_assets.cohorts.formats.r_objects import is_r_file
 from microbiome_assets.cohorts.formats.reading import Document, profile_files

@@ -191,12 +191,8 @@ def _join(
     values = raw.iloc[:, 1:].to_numpy(dtype=float)
     abundance = pd.DataFrame(values, pd.Index(raw[ID].tolist()), raw.columns[1:], copy=False)
     must_agree = [manifest.label.column, *filter(None, [manifest.subject])]
-    files = (
-        manifest.abundance[0].name if len(manifest.abundance) == 1 else "the table",
-        " with ".join(source.name for source in manifest.metadata) or "the metadata",
-    )
     return join_samples(
-        abundance, metadata, manifest.filter, manifest.sample, must_agree, are_counts, files
+        abundance, metadata, manifest.filter, manifest.sample, must_agree, are_counts
     )
 
 

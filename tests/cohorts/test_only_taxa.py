@@ -22,6 +22,7 @@ STRAYS = {
     "mappedReads": 10**6 + np.arange(24),
     "Shannon": np.linspace(2, 4, 24),
     "plate_no": np.arange(24) // 8,
+    "T2D": np.arange(24) // 12,
     "comment2": np.nan,
 }
 

@@ -97,6 +97,9 @@ def _off_scale(
         misfit = (broken > found / 2) & (found >= 5)
     else:
         misfit = (broken == 0) & (found >= 5) & (broken[filled].sum() > 0.7 * found[filled].sum())
+    # Reads of a taxon that is in so many samples would not all be single.
+    is_flag = (np.fmax.reduce(numbers) == 1) & (broken == 0) & (found >= max(8, len(numbers) / 4))
+    unlike += [at for at in odd if is_flag[at] and is_flag[filled].mean() < 0.2]
     unlike += [at for at in doubtful if misfit[at] and not _TAXON_LIKE.search(labels[at])]
     rest = taxa.copy()
     rest[[*odd, *unlike]] = False

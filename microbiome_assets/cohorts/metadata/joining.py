@@ -44,20 +44,19 @@ def join_samples(
     sample_column: str | None,
     must_agree: list[str],
     are_counts: bool,
-    files: tuple[str, str] = ("the table", "the metadata"),
 ) -> Joined:
     """Join by whichever metadata column holds the profiles' ids.
 
     Runs of one sample are added up if they are counts, and averaged otherwise. They must not
-    differ in the columns `must_agree`. `files` names the two for messages.
+    differ in the columns `must_agree`.
     """
     profiles = list(abundance.index)
     column, found = find_rows(profiles, metadata)
     if not found:
         raise BlockedError(
             "ids_in_common",
-            f"The abundance table and the metadata have no sample ids in common: {files[0]} has "
-            f"{listing(profiles, 3)}, and {files[1]} has {listing(metadata[ID], 3)}. "
+            f"The abundance table and the metadata have no sample ids in common: the table has "
+            f"{listing(profiles, 3)}, and the metadata has {listing(metadata[ID], 3)}. "
             "Check that the files belong together.",
         )
     wanted, pooled = passes(metadata, row_filter), pooled_runs(metadata)
