@@ -33,8 +33,7 @@ def biomarkers(
         importances: That table of the cohort's validation.
 
     Returns:
-        biomarkers: Each feature's rank, direction and stability, and whether it is above the cut:
-            the best importance that a shuffle of the labels usually gives in its view.
+        biomarkers: Each feature's rank, direction and stability, and whether it is above the cut.
         biomarker_values: The top 45 in every sample: relative abundances, and the rest as given.
 
     >>> from microbiome_assets.cohorts.simulation import simulate_cohort
@@ -62,7 +61,7 @@ def dataset_biomarkers(
     """The same for the pooled model, with each feature's consistency over the cohorts.
 
     Args:
-        importances: Those of the fits that left a cohort out, or of a lone cohort's validation.
+        importances: Those of the fits that left a cohort out.
     """
     table = _ranked(pool(cohorts), importances, settings, verdict)
     return DatasetBiomarkers(dataset_biomarkers=table)

@@ -46,9 +46,7 @@ def dataset_panel(
     verdict: Verdict,
     links: CohortLinks | None = None,
 ) -> DatasetPanel:
-    """The same for pooled cohorts, each scored by panels that were chosen without it."""
-    if len(cohorts) == 1:
-        return DatasetPanel.renamed(panel(cohorts[0], settings, verdict))
+    """The same for two or more cohorts, each scored by panels that were chosen without it."""
     pooled = pool(linked(cohorts, links))
     return DatasetPanel.renamed(_panel(pooled, _left_out_folds(pooled), settings, verdict))
 

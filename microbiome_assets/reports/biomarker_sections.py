@@ -12,12 +12,12 @@ from microbiome_assets.reports.charts import biomarkers, panels
 from microbiome_assets.reports.page import Block, Listing, Point
 from microbiome_assets.reports.scores import first
 from microbiome_assets.reports.sections import charts_of
-from microbiome_assets.tables import AnyTables
+from microbiome_assets.tables import AnyTables, Table
 
 _MOST_ROBUST = 12
 
 
-def biomarker_blocks(tables: AnyTables, verdict: Verdict, tests: str) -> list[Block]:
+def biomarker_blocks(tables: AnyTables, verdict: Verdict, tests: Table) -> list[Block]:
     """The robust taxa first, and then the whole ranking.
 
     Args:
@@ -39,9 +39,9 @@ def biomarker_blocks(tables: AnyTables, verdict: Verdict, tests: str) -> list[Bl
             "taxa always rank first, even in noise, so these should not be reported as biomarkers."
         )
         return [Point("Probably noise.", text, warning=True), *charts]
-    if "above_cut" not in ranking or tests not in tables:
+    if "above_cut" not in ranking or not tests.is_in(tables):
         return charts
-    return [_robust(tables, ranking, tables[tests]), *charts]
+    return [_robust(tables, ranking, tables[tests.name]), *charts]
 
 
 def panel_blocks(tables: AnyTables, verdict: Verdict) -> list[Block]:

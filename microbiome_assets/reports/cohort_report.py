@@ -20,6 +20,7 @@ from microbiome_assets.evaluation.results import (
 )
 from microbiome_assets.evaluation.verdicts import cohort_verdict
 from microbiome_assets.reports import listings, wording
+from microbiome_assets.reports.abundance_section import abundance_blocks, abundance_methods
 from microbiome_assets.reports.answers import answer
 from microbiome_assets.reports.biomarker_sections import (
     biomarker_blocks,
@@ -39,6 +40,7 @@ from microbiome_assets.reports.scores import class_sizes, fold_count
 from microbiome_assets.reports.sections import charts_of, methods_section, performance_blocks
 from microbiome_assets.reports.verdicts import adjustment_blocks
 from microbiome_assets.stats.results import (
+    AdjustedAbundance,
     Cooccurrence,
     DifferentialAbundance,
     Diversity,
@@ -72,14 +74,19 @@ def cohort_report(
     sections = [
         Section("Checks", [*_checks(tables, scores), *adjustment_blocks(verdict)]),
         Section("Performance", [*performance_blocks(scores, settings), *_variables(scores)]),
-        Section("Biomarkers", biomarker_blocks(tables, verdict, "adjusted_abundance")),
+        Section(
+            "Biomarkers", biomarker_blocks(tables, verdict, AdjustedAbundance.adjusted_abundance)
+        ),
         Section("Panel", panel_blocks(tables, verdict)),
-        Section("Differential abundance", _differences(tables)),
+        Section("Differential abundance", abundance_blocks(tables, verdict)),
         Section("Diversity", _diversity(tables)),
         Section("Mediation", _mediation(tables)),
         Section("Networks", _networks(tables)),
         *_deep_sections(tables),
-        methods_section([*cohort_methods(tables, settings), *method_points(tables)], about),
+        methods_section(
+            [*cohort_methods(tables, settings), *abundance_methods(tables), *method_points(tables)],
+            about,
+        ),
     ]
     return render("Cohort", key, _facts(tables, scores), opening, sections, about, tables)
 
@@ -132,11 +139,6 @@ def _checks(tables: AnyTables, scores: Validation) -> list[Block]:
 
 def _variables(scores: Validation) -> list[Block]:
     return [performance.single_variables_chart(scores)] if len(scores.single_variables) else []
-
-
-def _differences(tables: AnyTables) -> list[Block]:
-    taxa = DifferentialAbundance.differential_abundance
-    return charts_of(tables, taxa, community.volcano_chart, community.top_taxa_chart)
 
 
 def _diversity(tables: AnyTables) -> list[Block]:

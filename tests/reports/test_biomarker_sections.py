@@ -10,20 +10,22 @@ from microbiome_assets.evaluation.results import Ablation, Biomarkers
 from microbiome_assets.reports.biomarker_sections import biomarker_blocks
 from microbiome_assets.reports.charts.biomarkers import biomarkers_chart
 from microbiome_assets.reports.page import Answer, Listing, Section, render
+from microbiome_assets.stats.results import AdjustedAbundance
 from tests.evaluation.planted import verdict_of
 
+TESTS = AdjustedAbundance.adjusted_abundance
 OTUS = ["Otu1", "Otu2"]
 TABLES = {
     "biomarkers": Biomarkers.biomarkers.conformed(
         (otu, "taxon", rank, "cases", "", 0.2, 0.1, 2, True, 1) for rank, otu in enumerate(OTUS, 1)
     ),
-    "tests": pd.DataFrame({"taxon": OTUS, "effect": 1.0, "q": [0.01, 0.5]}),
+    TESTS.name: pd.DataFrame({"taxon": OTUS, "effect": 1.0, "q": [0.01, 0.5]}),
     "lineages": pd.DataFrame({"taxon": OTUS, "lineage": ["g__Blautia", "g__Dorea"]}),
 }
 
 
 def test_the_section_opens_with_the_robust_taxa_and_every_file_has_lineages():
-    blocks = biomarker_blocks(TABLES, verdict_of(), "tests")
+    blocks = biomarker_blocks(TABLES, verdict_of(), TESTS)
     assert blocks[0].shown["Taxon"].tolist() == ["Blautia (Otu1)"]
     page = render("Cohort", "a.b", [], Answer("", True), [Section("Taxa", blocks)], {}, TABLES)
     files = re.findall(r'text/csv;charset=utf-8;base64,([^"]+)', page)
@@ -33,7 +35,7 @@ def test_the_section_opens_with_the_robust_taxa_and_every_file_has_lineages():
 
 @pytest.mark.parametrize("word", [NO_SIGNAL, CONFOUNDED])
 def test_no_taxon_is_robust_without_a_sound_signal(word):
-    blocks = biomarker_blocks(TABLES, verdict_of(word), "tests")
+    blocks = biomarker_blocks(TABLES, verdict_of(word), TESTS)
     assert blocks[0].warning
     assert not any(isinstance(block, Listing) for block in blocks)
 

@@ -15,14 +15,15 @@ from microbiome_assets.models.panel.scoring import SIZES
 
 PanelScale = Literal["fractions", "percent", "profile"]
 
-_WHOLES = {"fractions": 1, "percent": 100}
+_WHOLES: dict[PanelScale, int] = {"fractions": 1, "percent": 100}
 _ROUNDING = 1.02
 _MOST_OF_A_SAMPLE = 0.6
 # In tenfold steps: how far a taxon strays from its usual share in one sample, and in a whole
 # laboratory's. Fractions and percent are two steps apart.
 _SAMPLE_SPREAD, _SITE_SPREAD = 1.0, 0.25
 # The other scale has to be this many of the combined spreads away.
-_CLEARLY = 2.5
+_CLEARLY = 3
+_FEWEST_VALUES = 5
 _ASK = (
     "Give each taxon's share of the whole sample, with --scale fractions or --scale percent. "
     "For a table of all of each sample's taxa, in any unit, use --scale profile."
@@ -65,16 +66,17 @@ def _scale_of(table: pd.DataFrame, panel: pd.DataFrame) -> PanelScale:
     if possible and np.allclose(totals[totals > 0], _WHOLES[possible[0]], rtol=0.005):
         if table.shape[1] == len(panel) and panel["usual_share"].sum() < _MOST_OF_A_SAMPLE:
             raise UserError(f"The panel's taxa add up to the whole, as if renormalised. {_ASK}")
-        return "fractions" if possible[0] == "fractions" else "percent"
+        return possible[0]
     if not possible or (values == np.rint(values)).all():
         raise UserError(f"The table seems to hold counts, without the samples' totals. {_ASK}")
     ratios = (table[panel["feature"]] / panel["usual_share"].to_numpy()).to_numpy()
     if (steps := np.log10(ratios[ratios > 0])).size:
         gap, doubt = np.median(steps), np.hypot(_SAMPLE_SPREAD / np.sqrt(steps.size), _SITE_SPREAD)
-        if "fractions" in possible and abs(gap) < 1 and 2 - gap > max(_CLEARLY * doubt, 1.25):
-            return "fractions"
-        if "fractions" not in possible and abs(gap - 2) < 1.5:
-            return "percent"
-        if abs(gap - 2) < 1 and gap > max(_CLEARLY * doubt, 1.25):
-            return "percent"
+        if "fractions" not in possible:
+            if abs(gap - 2) < 1.5:
+                return "percent"
+        elif steps.size >= _FEWEST_VALUES:
+            nearer: PanelScale = "fractions" if gap < 1 else "percent"
+            if -1 < gap < 3 and 1 + abs(gap - 1) > max(_CLEARLY * doubt, 1.5):
+                return nearer
     raise UserError(f"The values do not show whether they are fractions or percent. {_ASK}")

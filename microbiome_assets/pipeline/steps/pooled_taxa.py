@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING
 
 from microbiome_assets.checks.results import PooledCohorts, Verdict
 from microbiome_assets.cohorts.results import CohortLinks
-from microbiome_assets.cohorts.settings import FOLD_SETTINGS, Settings
+from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.evaluation.results import (
+    Biomarkers,
     CrossCohort,
     DatasetBiomarkers,
     DatasetPanel,
-    Validation,
+    Panel,
 )
 from microbiome_assets.pipeline.steps.declaration import step
 
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 def dataset_biomarkers(
     cohorts: Mapping[str, "Cohort"],
     pooled_cohorts: PooledCohorts,
-    validation_metrics: Mapping[str, Validation],
+    biomarkers: Mapping[str, Biomarkers],
     cross_cohort_metrics: CrossCohort,
     dataset_verdict: Verdict,
     settings: Settings,
@@ -31,17 +32,19 @@ def dataset_biomarkers(
     from microbiome_assets.checks.pooling import pooled_members
     from microbiome_assets.evaluation.biomarkers import dataset_biomarkers
 
+    if len(names := pooled_cohorts.names) == 1:
+        own = biomarkers[names[0]].biomarkers
+        return DatasetBiomarkers(dataset_biomarkers=own.assign(cohorts=1, consistency=1))
     members = pooled_members(cohorts, pooled_cohorts)
     importances = cross_cohort_metrics.held_out_importances
-    if len(members) == 1:
-        importances = validation_metrics[members[0].name].importances
     return dataset_biomarkers(members, importances, settings, dataset_verdict)
 
 
-@step("dataset", "dataset", settings=[*FOLD_SETTINGS, "specificity"])
+@step("dataset", "dataset", settings=["seed", "specificity"])
 def dataset_panel(
     cohorts: Mapping[str, "Cohort"],
     pooled_cohorts: PooledCohorts,
+    panel: Mapping[str, Panel],
     cohort_links: CohortLinks,
     dataset_verdict: Verdict,
     settings: Settings,
@@ -50,5 +53,7 @@ def dataset_panel(
     from microbiome_assets.checks.pooling import pooled_members
     from microbiome_assets.evaluation.panels import dataset_panel
 
+    if len(names := pooled_cohorts.names) == 1:
+        return DatasetPanel.renamed(panel[names[0]])
     members = pooled_members(cohorts, pooled_cohorts)
     return dataset_panel(members, settings, dataset_verdict, cohort_links)

@@ -159,6 +159,9 @@ def heat_map_chart(tables: AnyTables) -> Chart:
 
 def _labels(tables: AnyTables, features: pd.DataFrame) -> list[str]:
     names = wording.taxon_labels(tables, features["feature"])
+    if "level" in features:
+        coded = zip(names, features["level"], strict=True)
+        names = [f"{n}={level}" if level and f"={level}" not in n else n for n, level in coded]
     kinds = zip(names, features["kind"], strict=True)
     return [
         name if kind == TAXON or name.endswith(f" ({kind})") else f"{name} ({kind})"
