@@ -127,6 +127,9 @@ def _fill(folder: Path, name: str, cache: Path, request: Request) -> Assembly:
     metadata = read_metadata(_manifest(content), files, abundance.embedded_metadata, archived)
     content |= _roles(metadata.raw_metadata, request)
     assembly = assemble(name, _manifest(content), rank, abundance, metadata)
+    if (last := assembly.findings[-1]).check == "ids_in_common" and not last.passed:
+        given = listing(Path(path).name for path in (*request.abundance, *request.metadata))
+        raise BlockedError(last.check, f"{given}: {last.message}")
     cohort = assembly.checked()
     variables = [*cohort.samples.exposures, *cohort.covariates]
     require_covariates(read_settings(folder.parent).covariates, variables, name)

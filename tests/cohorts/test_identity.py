@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from microbiome_assets.cohorts.formats.combining import combine
+from microbiome_assets.cohorts.formats.profiles import Hints
 from microbiome_assets.cohorts.new_samples import read_new_samples
 from microbiome_assets.cohorts.taxa.identity import taxon_name
 from microbiome_assets.cohorts.taxa.lineages import at_rank, parse_lineage
@@ -151,6 +152,13 @@ def test_a_users_renamings_reach_the_cohort(tmp_path):
     table = loaded(tmp_path).samples.abundance
     assert "Dorea prima" not in table
     assert (table["Dorea secunda"] == counts()[["Dorea prima", "Dorea secunda"]].sum(axis=1)).all()
+
+
+def test_a_renamed_species_is_in_its_new_genus_for_a_model():
+    hints = Hints(renamings=(("Novella prima", "Dorea prima"),))
+    table = counts().rename(columns={"Dorea prima": "Novella_prima"})
+    samples, _ = read_new_samples(table, known_taxa=SPECIES, hints=hints)
+    assert samples.lineages["Dorea prima"] == "g__Dorea;s__Dorea prima"
 
 
 def test_new_samples_get_the_names_that_a_model_stored():

@@ -185,6 +185,8 @@ def test_refusals_name_the_file_and_the_cause(tmp_path):
         add(tmp_path, samples=counts().T.to_csv())
     with pytest.raises(UserError, match=r"a\.csv holds no abundances.*--metadata"):
         add(tmp_path, described.to_csv())
+    with pytest.raises(UserError, match=r"'a\.csv', 'm\.csv': .* no sample ids in common"):
+        add(tmp_path, samples=metadata(f"Q{n}" for n in range(12)))
     with pytest.raises(UserError, match=r"a\.csv has no header"):
         add(tmp_path, counts().T.to_csv(header=False))
 

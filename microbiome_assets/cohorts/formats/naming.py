@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from microbiome_assets.cohorts.taxa import lineages as taxonomy
-from microbiome_assets.cohorts.taxa.identity import Taxon
+from microbiome_assets.cohorts.taxa.identity import Naming, Taxon, taxon_name
 from microbiome_assets.cohorts.taxa.levels import RANKS, is_lineage, levels_of
 from microbiome_assets.cohorts.taxa.spelling import (
     is_placeholder,
@@ -14,6 +14,16 @@ from microbiome_assets.cohorts.taxa.spelling import (
 )
 
 _UNRESOLVED_SPECIES = re.compile(r"s__([A-Z]\w+_unclassified)$")
+
+
+def renamed_lineages(taxa: Sequence[Taxon], lineages: list[str], naming: Naming) -> list[str]:
+    """A species that the user renames moves to the genus of its new name."""
+    renamed = naming.followed
+    moved = []
+    for taxon, text in zip(taxa, lineages, strict=True):
+        new = taxonomy.lineage_of_name(renamed.get(taxon_name(taxon.name), ""))
+        moved.append(taxonomy.format_lineage(taxonomy.parse_lineage(text) | new) if new else text)
+    return moved
 
 
 def taxa_of(

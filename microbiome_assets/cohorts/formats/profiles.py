@@ -11,7 +11,7 @@ import pandas as pd
 from microbiome_assets.cohorts.findings import BlockedError, listing
 from microbiome_assets.cohorts.formats import names
 from microbiome_assets.cohorts.formats.grid import Grid
-from microbiome_assets.cohorts.formats.naming import taxa_of
+from microbiome_assets.cohorts.formats.naming import renamed_lineages, taxa_of
 from microbiome_assets.cohorts.formats.stacked import hides_ranks, one_rank
 from microbiome_assets.cohorts.limits import check_limit
 from microbiome_assets.cohorts.scales import scale_of, transformation_of
@@ -198,6 +198,7 @@ def finish(raw: RawProfiles, name: str, hints: Hints) -> Profiles:
         )
         taxa, lineages = taxa_of(features, given, numbers, are_distinct=raw.stacked is False)
         columns = decide_names(taxa, hints.naming)
+        lineages = renamed_lineages(taxa, lineages, hints.naming) if hints.renamings else lineages
     if repeated := [taxon for taxon, count in Counter(columns).items() if count > 1]:
         notes.append(f"Rows of one taxon are added up: {listing(repeated)}.")
     if renamed := [t.name for t, new in zip(taxa, columns, strict=True) if _is_new(t.name, new)]:

@@ -41,6 +41,19 @@ class Naming:
     renamings: Mapping[str, str] = field(default_factory=dict)
     known: frozenset[str] = frozenset()
 
+    @property
+    def followed(self) -> dict[str, str]:
+        """Each name's last one, where renamings form a chain."""
+        steps = {taxon_name(old): taxon_name(new) for old, new in self.renamings.items()}
+        ends = {}
+        for name in steps:
+            chain = [name]
+            while (following := steps.get(chain[-1], chain[-1])) not in chain:
+                chain.append(following)
+            # Names that are renamed to each other all get the same one of them.
+            ends[name] = min(chain[chain.index(following) :])
+        return ends
+
 
 @cache
 def _shipped_renamings() -> dict[str, str]:
@@ -66,25 +79,12 @@ def decide_names(taxa: Sequence[Taxon], naming: Naming) -> list[str]:
     ['Clostridium (Lachnospiraceae)', 'Clostridium (Clostridiaceae)']
     """
     names = [taxon_name(taxon.name) for taxon in taxa]
-    if naming.renamings:
-        renamed = _followed(naming.renamings)
+    if renamed := naming.followed:
         names = [renamed.get(name, name) for name in names]
     if any(taxon.file for taxon in taxa):
         names = _joined_across_files(taxa, names)
     distinct = _told_apart(taxa, names)
     return _as_stored(taxa, names, distinct, naming.known) if naming.known else distinct
-
-
-def _followed(renamings: Mapping[str, str]) -> dict[str, str]:
-    """Each name's last one, where renamings form a chain."""
-    steps = {taxon_name(old): taxon_name(new) for old, new in renamings.items()}
-    ends = {}
-    for name in steps:
-        chain = [name]
-        while steps.get(chain[-1], chain[-1]) not in chain:
-            chain.append(steps[chain[-1]])
-        ends[name] = min(chain[chain.index(steps.get(chain[-1], chain[-1])) :])
-    return ends
 
 
 def _letters(name: str) -> str:
