@@ -15,9 +15,9 @@ from microbiome_assets.cohorts.views import MICROBIOME
 
 # "" is the taxa as the cohorts have them.
 _RANKS = ("", "species", "genus", "family")
-# Unmatched abundance. Studies of one profiler nearly all stay below the first. The second is
-# accepted only if it keeps more cohorts: it is about that of 16S and shotgun genera.
-_TOLERANCES = (0.07, 0.15)
+# Unmatched abundance. Studies of one profiler nearly all stay below the first. A wider one is
+# taken only if it keeps more cohorts. The last is about that of 16S and shotgun genera.
+_TOLERANCES = (0.07, 0.09, 0.11, 0.13, 0.15)
 # Of a cohort's abundance. Tables would agree on "unclassified" whatever they held.
 _LEAST_NAMED = 0.4
 

@@ -286,6 +286,7 @@ def test_zeller_from_an_r_object_is_tested_only_on_its_other_people(tmp_path):
     found = pairs(one, other)
     assert len(found) == 110
     assert all(a.removeprefix("ZellerG_2014_") == b.split(":")[1] for a, b in found)
+    assert choose_cohorts([one, other]).rank == "genus"
     scored = cross_cohort([one, other], None, Settings()).held_out_predictions
     assert set(scored.sample_id).isdisjoint(id for pair in found for id in pair)
 
