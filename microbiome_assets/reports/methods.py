@@ -32,6 +32,7 @@ from microbiome_assets.reports.wording import counted, listed, percent
 from microbiome_assets.stats import mediation_effects
 from microbiome_assets.stats.mediation import links as mediation
 from microbiome_assets.stats.results import (
+    AdjustedAbundance,
     Cooccurrence,
     DifferentialAbundance,
     Diversity,
@@ -81,7 +82,8 @@ def dataset_methods(
     )
     pooling = (
         "Each taxon's difference between cases and controls was measured in each cohort as Hedges' "
-        "g of log relative abundance, on one sample per subject, and pooled with random effects "
+        "g of log relative abundance, adjusted for the cohort's covariates if it has any and "
+        "otherwise on one sample per subject, and pooled with random effects "
         "(Paule and Mandel's variance). P-values were adjusted by Benjamini and Hochberg's method."
     )
     if (pooled := PooledCohorts.of(tables)) and pooled.rank:
@@ -181,7 +183,9 @@ def _intervals(widening: str) -> str:
 
 
 def _statistics(tables: AnyTables, settings: Settings) -> Iterator[str]:
-    adjusted = f", adjusted for {listed(settings.covariates, 30)}" if settings.covariates else ""
+    own = AdjustedAbundance.adjusted_covariates.or_empty(tables)["covariate"]
+    names = dict.fromkeys([*own, *settings.covariates])
+    adjusted = f", adjusted for {listed(names, 30)}" if names else ""
     taxa = DifferentialAbundance.differential_abundance
     sentences = {
         taxa: "Taxa were compared by Wilcoxon's rank-sum test and the generalized fold change, "
@@ -205,7 +209,7 @@ def _statistics(tables: AnyTables, settings: Settings) -> Iterator[str]:
         "topological overlap and a dynamic tree cut.",
     }
     if present := _with_rows(sentences, tables):
-        yield "Statistics used the whole cohort, with one sample per subject, and fed no model."
+        yield "These tests used the whole cohort, with one sample per subject, and fed no model."
         yield from present
         yield "Each q is a p-value adjusted by Benjamini and Hochberg's method."
 

@@ -84,6 +84,20 @@ def direction_rows(labels: Iterable[object], effects: pd.Series, q: pd.Series, a
     return bar_rows(labels, effects, axis, list(colours), notes, keys, reference=0)
 
 
+def signed_series(effects: pd.DataFrame) -> list[Estimates]:
+    """Rows of `effect`, `low`, `high` and `q`: towards cases, towards controls, or neither."""
+    table, passed = effects.assign(value=effects["effect"]), effects["q"] < wording.LEVEL
+    return [
+        Estimates(table[rows].reindex(table.index), look, label)
+        for label, look, rows in [
+            ("Higher in cases", canvas.dot(canvas.RED, "D"), passed & (table["value"] >= 0)),
+            ("Higher in controls", canvas.dot(canvas.BLUE, "s"), passed & (table["value"] < 0)),
+            ("Not significant", canvas.dot(canvas.MUTED, "D", filled=False), ~passed),
+        ]
+        if rows.any()
+    ]
+
+
 def swatch(words: str, colour: str) -> Key:
     """The legend entry of a bar or a band."""
     return words, {"color": colour, "lw": 6, "solid_capstyle": "butt"}

@@ -10,24 +10,32 @@ from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.cohorts.simulation import simulate_cohort
 from microbiome_assets.cohorts.views import MARKERS
+from microbiome_assets.evaluation.audits.ablation import ablation
 from microbiome_assets.evaluation.audits.comparison import method_comparison
 from microbiome_assets.evaluation.audits.confounding import confounding
 from microbiome_assets.evaluation.audits.exposure_predictability import exposure_predictability
 from microbiome_assets.evaluation.audits.graph_sensitivity import graph_sensitivity
 from microbiome_assets.evaluation.audits.leakage import leakage_audit
-from microbiome_assets.evaluation.biomarkers import biomarkers
+from microbiome_assets.evaluation.biomarkers import biomarkers, dataset_biomarkers
 from microbiome_assets.evaluation.clinical_mediation import clinical_mediation
 from microbiome_assets.evaluation.cross_cohort import cross_cohort
+from microbiome_assets.evaluation.panels import dataset_panel, panel
 from microbiome_assets.evaluation.predictions import fit_models
+from microbiome_assets.evaluation.results import Validation
 from microbiome_assets.evaluation.validation import make_models, validate
+from microbiome_assets.evaluation.verdicts import cohort_verdict
 from microbiome_assets.models.imputation import impute_variables
+from microbiome_assets.stats.adjusted import adjusted_abundance
+from microbiome_assets.stats.adjusted.agreement import method_agreement
 from microbiome_assets.stats.cooccurrence import cooccurrence_network
 from microbiome_assets.stats.differential import differential_abundance
 from microbiome_assets.stats.diversity import diversity
 from microbiome_assets.stats.exposure_network import exposure_network
 from microbiome_assets.stats.mediation import mediation_links
 from microbiome_assets.stats.meta_analysis import meta_analysis
+from microbiome_assets.stats.results import DifferentialAbundance
 from microbiome_assets.stats.study_checks import study_findings
+from tests.evaluation.planted import verdict_of
 
 SETTINGS = Settings(repeats=1, folds=2)
 # Markup, mathtext, a formula, a control character and another script, at length.
@@ -74,10 +82,15 @@ def cohort_tables(name):
     cohort = COHORTS[name]()
     exposures = impute_variables(cohort.samples, 0).exposures
     tables = checked(cohort) | validate(cohort, SETTINGS, ["ensemble", "random_forest"])
-    for analysis in (diversity, cooccurrence_network, biomarkers):
+    for analysis in (diversity, cooccurrence_network):
         tables |= analysis(cohort, SETTINGS)
+    verdict = cohort_verdict(Validation.of(tables))
+    tables |= biomarkers(cohort, tables["importances"], SETTINGS, verdict)
+    tables |= panel(cohort, SETTINGS, verdict)
     for analysis in (differential_abundance, mediation_links, exposure_network, clinical_mediation):
         tables |= analysis(cohort, exposures, SETTINGS)
+    adjusted = adjusted_abundance(cohort, SETTINGS)
+    tables |= adjusted | method_agreement(adjusted, DifferentialAbundance.of(tables))
     if name == "null":
         return tables
     tables |= confounding(cohort, exposures, SETTINGS)
@@ -88,6 +101,8 @@ def cohort_tables(name):
         )
     if name in ("awkward", "tiny"):
         tables |= leakage_audit(cohort, SETTINGS, shuffles=1)
+    if name == "awkward":
+        tables |= ablation(cohort, SETTINGS)
     if name == "tiny":
         tables |= graph_sensitivity(cohort, SETTINGS, edges=[2, 3])
     return tables
@@ -125,5 +140,9 @@ def dataset_tables(size):
 
     members = list(cohorts.values())
     tables = cross_cohort(members, frozen, SETTINGS) | meta_analysis(members)
+    if size > 1:
+        verdict = verdict_of()
+        tables |= dataset_biomarkers(members, tables["held_out_importances"], SETTINGS, verdict)
+        tables |= dataset_panel(members, SETTINGS, verdict)
     own = {c.name: checked(c) | validate(c, SETTINGS, ["random_forest"]) for c in members}
     return tables | {"model_versions": versions([0.8, 0.9], current=2)}, own

@@ -39,3 +39,12 @@ def test_a_covariate_removes_its_confounding_and_leaves_a_real_effect(redundant)
 def test_a_covariate_that_is_the_label_leaves_nothing_significant():
     cohort = simulate_cohort(taxa=10, effect=3).cohort
     assert (count_tests(cohort, cohort.label.to_frame("same"))[P_COLUMNS] > 0.5).all(axis=None)
+
+
+def test_many_idle_covariates_leave_an_effect_to_be_found():
+    rng = np.random.default_rng(0)
+    label = np.arange(120) % 2
+    amounts = rng.gamma(3, size=(120, 10)) * np.where(np.arange(10) == 0, 1 + label[:, None], 1)
+    cohort = Cohort("idle", Samples.of(amounts), pd.Series(label))
+    table = count_tests(cohort, pd.DataFrame(rng.normal(size=(120, 12))))
+    assert table["mcc_q"][0] < 0.001 and table["mcc_direction"][0] == 1

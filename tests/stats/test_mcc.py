@@ -82,3 +82,12 @@ def test_permutations_stay_within_strata():
     label, strata = np.array([1, 0] + [0] * 28), np.repeat([0, 1], [2, 28])
     assert mcc(np.eye(30)[:, :1], label)["p"][0] < 0.06
     assert mcc(np.eye(30)[:, :1], label, strata)["p"][0] == 1
+
+
+def test_the_doubled_tail_finds_a_taxon_of_the_larger_class_that_one_sample_dominates():
+    label = np.repeat([1, 0], [70, 50])
+    taxon = np.where(np.arange(120) < 20, 1.0, 0.0)[:, None]
+    taxon[0] = 1000
+    assert mcc(taxon, label)["p"][0] > 0.3
+    assert mcc(taxon, label, doubled=True)["p"][0] < 0.001
+    assert mcc(np.ones((120, 1)), label, doubled=True)["p"][0] == 1

@@ -12,6 +12,7 @@ from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.digests import checksum, digest
 from microbiome_assets.errors import UserError
 from microbiome_assets.models.registry import require_models
+from microbiome_assets.pipeline.planning.covariates import check_covariates
 from microbiome_assets.pipeline.project import Project, cohort_of, dataset_of
 from microbiome_assets.pipeline.steps.declaration import Step
 
@@ -94,6 +95,7 @@ def cohort_source(project: Project, key: str) -> CohortSource:
     except OSError as error:
         raise UserError(f"Cannot read {error.filename}: {error.strerror}.") from error
     require_models(settings.models)
+    check_covariates(folder, project.cache, manifest, settings, files)
     return CohortSource(key, settings, manifest, files, replies, changed)
 
 

@@ -49,13 +49,22 @@ def cohort_overlap(
 
 @step("dataset", "dataset")
 def meta_analysis(
-    cohorts: Cohorts, pooled_cohorts: PooledCohorts, cohort_links: CohortLinks
+    cohorts: Cohorts,
+    records: Mapping[str, "Records"],
+    adjusted_covariates: Mapping[str, Any],
+    pooled_cohorts: PooledCohorts,
+    cohort_links: CohortLinks,
 ) -> MetaAnalysis:
     """Each taxon's random-effects estimate over the cohorts, with heterogeneity."""
     from microbiome_assets.checks.pooling import pooled_members
+    from microbiome_assets.stats.adjusted.standardised import with_covariates
     from microbiome_assets.stats.meta_analysis import meta_analysis
 
-    return meta_analysis(pooled_members(cohorts, pooled_cohorts), cohort_links)
+    members = [
+        with_covariates(one, records[one.name], list(adjusted_covariates[one.name].covariate))
+        for one in pooled_members(cohorts, pooled_cohorts)
+    ]
+    return meta_analysis(members, cohort_links)
 
 
 @step("dataset", "dataset", settings=MODEL_SETTINGS)

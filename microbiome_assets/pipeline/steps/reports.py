@@ -25,6 +25,8 @@ def cohort_report(
     settings: Settings,
     checked_cohort: cohorts.CheckedCohort,
     differential_abundance: stats.DifferentialAbundance,
+    adjusted_abundance: stats.AdjustedAbundance,
+    method_agreement: stats.MethodAgreement,
     diversity: stats.Diversity,
     mediation_results: stats.Mediation,
     selected_covariates: evaluation.SelectedCovariates,
@@ -33,6 +35,8 @@ def cohort_report(
     validation_metrics: evaluation.Validation,
     verdict: Verdict,
     biomarkers: evaluation.Biomarkers,
+    panel: evaluation.Panel,
+    ablation: evaluation.Ablation | None,
     method_comparison: evaluation.MethodComparison | None,
     leakage_audit: evaluation.LeakageAudit | None,
     exposure_predictability: evaluation.ExposurePredictability | None,
@@ -66,6 +70,8 @@ def dataset_report(
     cohort_overlap: cohorts.CohortOverlap,
     meta_analysis: stats.MetaAnalysis,
     cross_cohort_metrics: evaluation.CrossCohort,
+    dataset_biomarkers: evaluation.DatasetBiomarkers,
+    dataset_panel: evaluation.DatasetPanel,
     dataset_model: VersionList,
 ) -> Result[Headline]:
     """One self-contained HTML page on a dataset and its model."""

@@ -32,7 +32,7 @@ def differential_abundance(
     return differential_abundance(replace(cohort, records=records), exposures, settings)
 
 
-@step("cohort", "statistics", settings=["covariates"], offers=["adjusted_covariates"])
+@step("cohort", "statistics", settings=["seed", "covariates"], offers=["adjusted_covariates"])
 def adjusted_abundance(
     cohort: "Cohort", records: "Records", settings: Settings
 ) -> AdjustedAbundance:

@@ -15,8 +15,8 @@ from microbiome_assets.errors import UserError
 from microbiome_assets.evaluation.results import CrossCohort
 from microbiome_assets.models.results import VersionList
 from microbiome_assets.reports import canvas, wording
-from microbiome_assets.reports.chart import Chart
-from microbiome_assets.reports.rows import Estimates, interval_rows
+from microbiome_assets.reports.chart import Chart, of_taxa
+from microbiome_assets.reports.rows import Estimates, interval_rows, signed_series
 from microbiome_assets.reports.scores import headline, inputs_of, where
 from microbiome_assets.stats.results import MetaAnalysis
 from microbiome_assets.tables import AnyTables
@@ -75,6 +75,7 @@ def held_out_chart(tables: AnyTables) -> Chart:
     return Chart("held_out", title, caption, {"held_out": table}, draw)
 
 
+@of_taxa
 def meta_analysis_chart(tables: AnyTables) -> Chart:
     """A forest plot of the taxa with the strongest pooled evidence."""
     table, title = MetaAnalysis.of(tables).meta_analysis, "Taxa that differ across cohorts"
@@ -83,19 +84,10 @@ def meta_analysis_chart(tables: AnyTables) -> Chart:
     shown = ranked.dropna(subset="p").sort_values("p", kind="stable").head(MOST_TAXA)
     if shown.empty:
         return Chart("meta_analysis", title, "No taxon varies enough to be compared.", {}, None)
-    shown = shown.assign(value=shown["effect"]).reset_index(drop=True)
+    shown = shown.reset_index(drop=True)
     effects = MetaAnalysis.of(tables).cohort_effects
     effects = effects[effects["taxon"].isin(shown["taxon"])]
-    passed = shown["q"] < wording.LEVEL
-    series = [
-        Estimates(shown[rows].reindex(shown.index), look, label)
-        for label, look, rows in [
-            ("Higher in cases", canvas.dot(canvas.RED, "D"), passed & (shown["value"] >= 0)),
-            ("Higher in controls", canvas.dot(canvas.BLUE, "s"), passed & (shown["value"] < 0)),
-            ("Not significant", canvas.dot(canvas.MUTED, "D", filled=False), ~passed),
-        ]
-        if rows.any()
-    ]
+    series = signed_series(shown)
     notes = [
         wording.p_value(row.q, "q")
         + ("" if pd.isna(row.i_squared) else f", I² {row.i_squared:.0%}")
@@ -121,10 +113,20 @@ def meta_analysis_chart(tables: AnyTables) -> Chart:
         else "The standardised difference in log abundance, with its 95% interval. No taxon is in "
         "more than one cohort, so nothing is pooled."
     ) + wording.the_first(len(shown), len(ranked), "taxa with the smallest p-values")
+    caption += adjusted_cohorts(MetaAnalysis.of(tables))
     numbers = {"meta_analysis": table, "cohort_effects": effects}
     return Chart("meta_analysis", title, caption, numbers, draw)
 
 
+def adjusted_cohorts(result: MetaAnalysis) -> str:
+    """A sentence on what the cohorts' effects are adjusted for, if anything."""
+    names = result.cohort_effects.groupby("cohort")["adjusted_for"].first()
+    sets = names[names != ""].value_counts()
+    parts = [f"{covariates} in {count} of {len(names)}" for covariates, count in sets.items()]
+    return f" Cohorts' effects are adjusted for {'; for '.join(parts)}." if parts else ""
+
+
+@of_taxa
 def forest_chart(tables: AnyTables, taxon: str) -> Chart:
     """The forest plot of any one taxon: each cohort's effect, and the pooled one."""
     pooled = where(MetaAnalysis.of(tables).meta_analysis, taxon=taxon)

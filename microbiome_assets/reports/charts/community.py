@@ -10,16 +10,17 @@ from matplotlib.figure import Figure
 
 from microbiome_assets.evaluation.results import Confounding
 from microbiome_assets.reports import canvas, wording
-from microbiome_assets.reports.chart import Chart
-from microbiome_assets.reports.rows import direction_rows
+from microbiome_assets.reports.chart import Chart, of_taxa
+from microbiome_assets.reports.rows import direction_rows, interval_rows, signed_series
 from microbiome_assets.reports.scores import where
-from microbiome_assets.stats.results import DifferentialAbundance, Diversity
+from microbiome_assets.stats.results import AdjustedAbundance, DifferentialAbundance, Diversity
 from microbiome_assets.tables import AnyTables
 
 MOST_TAXA = 15
 _NAMED = 10
 _GROUP_KEYS = [(name, canvas.dot(ink, mark)) for name, ink, mark in canvas.GROUP_LOOKS.values()]
 _FOLD_CHANGE = "Generalized fold change"
+_NOTHING_COMPARED = "No taxon can be compared between cases and controls."
 _SIGNIFICANCE = f"{wording.MINUS}log10 p"
 
 
@@ -77,22 +78,28 @@ def diversity_chart(tables: AnyTables) -> Chart:
     return Chart("diversity", "Diversity", caption, result, draw)
 
 
-def volcano_chart(tables: AnyTables) -> Chart:
-    """Each taxon's fold change against its Wilcoxon p-value."""
-    table = DifferentialAbundance.of(tables).differential_abundance
+@of_taxa
+def volcano_chart(tables: AnyTables, findings: bool = True) -> Chart:
+    """Each taxon's effect against its p-value: the adjusted ones if they are among the tables.
+
+    Without `findings`, no taxon is coloured or named.
+    """
+    table, axis, test = _main_test(tables)
+    if table.empty:
+        return Chart("volcano", "Every taxon", _NOTHING_COMPARED, {}, None)
 
     def draw() -> Figure:
         keys = [
             ("Higher in cases", canvas.dot(canvas.RED, "^")),
             ("Higher in controls", canvas.dot(canvas.BLUE, "v")),
         ]
-        passed = table["q"] < wording.LEVEL
+        passed = (table["q"] < wording.LEVEL) & findings
         named = table[passed].sort_values("p", kind="stable").head(_NAMED)
         names = [canvas.shorten(name, 2.3) for name in wording.taxon_labels(tables, named["taxon"])]
         width = 2.5 if names else 3.4
         figure = canvas.sheet(width + canvas.widest(names) + 0.85, 3.0, keys * bool(names))
         axes = canvas.panel(figure, 0.62, 0.45, width, 2.45)
-        canvas.name_axes(axes, _FOLD_CHANGE, _SIGNIFICANCE)
+        canvas.name_axes(axes, axis, _SIGNIFICANCE)
         _volcano(axes, table, passed)
         edge, top = axes.get_xlim()[1], axes.get_ylim()[1]
         for place, (name, taxon) in enumerate(zip(names, named.itertuples(), strict=True)):
@@ -102,31 +109,39 @@ def volcano_chart(tables: AnyTables) -> Chart:
             axes.text(1.03 * edge, y, name, va="center_baseline")
         return figure
 
-    tests = {"q": "Wilcoxon's test (in colour)", "zibb_q": "ZIBB", "mcc_q": "MCC"}
-    found = [
-        f"{(table[q] < wording.LEVEL).sum():,} by {test}" for q, test in tests.items() if q in table
-    ]
     caption = (
-        f"Wilcoxon's p is below 0.05 (the line) for {(table['p'] < wording.LEVEL).sum():,} of "
+        f"By {test}, p is below 0.05 (the line) for {(table['p'] < wording.LEVEL).sum():,} of "
         f"{wording.counted(len(table), 'taxon', 'taxa')}, where chance alone gives up to one in "
-        f"twenty. A false discovery rate of 5% leaves {wording.listed(found)}."
+        "twenty."
     )
-    return Chart("volcano", "Every taxon", caption, {"differential_abundance": table}, draw)
+    if findings:
+        found = (table["q"] < wording.LEVEL).sum()
+        caption += f" A false discovery rate of 5% leaves {found:,}{' (in colour)' * bool(found)}."
+    names = AdjustedAbundance.adjusted_abundance.name, *DifferentialAbundance.declared()
+    numbers = {name: tables[name] for name in names if name in tables}
+    return Chart("volcano", "Every taxon", caption, numbers, draw)
 
 
+@of_taxa
 def top_taxa_chart(tables: AnyTables) -> Chart:
-    """The taxa with the smallest p-values, by name."""
-    table = DifferentialAbundance.of(tables).differential_abundance.dropna(subset="p")
-    shown = table.sort_values("p", kind="stable").head(MOST_TAXA)
+    """The taxa with the smallest p-values, by name, from the same test as the volcano."""
+    (table, axis, test), title = _main_test(tables), "The taxa that differ most"
+    if table.empty:
+        return Chart("top_taxa", title, _NOTHING_COMPARED, {}, None)
+    shown = table.sort_values("p", kind="stable").head(MOST_TAXA).reset_index(drop=True)
     labels = wording.taxon_labels(tables, shown["taxon"])
-    draw = partial(direction_rows, labels, shown["fold_change"], shown["q"], _FOLD_CHANGE)
-    caption = (
-        "The mean difference between the groups' quantiles of log10 abundance, with the p-value "
-        "adjusted for the number of taxa (q)."
-    )
-    return Chart("top_taxa", "The taxa that differ most", caption, {"top_taxa": shown}, draw)
+    if "effect" in shown:
+        shown, notes = shown.drop(columns="fold_change"), [wording.p_value(q, "q") for q in shown.q]
+        draw = partial(interval_rows, labels, signed_series(shown), axis, 0, notes, dodge=False)
+        what = f"The effect by {test}, with its 95% interval and"
+    else:
+        draw = partial(direction_rows, labels, shown["fold_change"], shown["q"], axis)
+        what = "The mean difference between the groups' quantiles of log10 abundance, with"
+    caption = f"{what} the p-value corrected for the number of taxa (q)."
+    return Chart("top_taxa", title, caption, {"top_taxa": shown}, draw)
 
 
+@of_taxa
 def confounding_chart(tables: AnyTables) -> Chart:
     """Diversity, differential abundance and AUROC in the unmatched and the matched subcohort."""
     result, title = Confounding.of(tables), "Before and after matching"
@@ -163,6 +178,17 @@ def confounding_chart(tables: AnyTables) -> Chart:
         "may be due to those variables and not to the disease."
     )
     return Chart("confounding", title, caption, result, draw)
+
+
+def _main_test(tables: AnyTables) -> tuple[pd.DataFrame, str, str]:
+    """The taxa with their `fold_change`, `p` and `q`, and the names of that change and the test."""
+    if not (result := AdjustedAbundance.of(tables)):
+        table = DifferentialAbundance.of(tables).differential_abundance
+        return table.dropna(subset="p"), _FOLD_CHANGE, "Wilcoxon's test"
+    table, names = result.adjusted_abundance.dropna(subset="effect"), result.adjusted_for
+    axis = "Adjusted log2 fold change" if names else "Log2 fold change"
+    test = "the linear model" + f" adjusted for {wording.listed(names)}" * bool(names)
+    return table.assign(fold_change=table["effect"]), axis, test
 
 
 def _test(result: Diversity, measure: str) -> pd.Series:

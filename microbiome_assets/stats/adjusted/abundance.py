@@ -8,13 +8,13 @@ from microbiome_assets.cohorts.samples import View
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.stats.adjusted.design import Design, covariates_of, design_of
 from microbiome_assets.stats.adjusted.linear import guarded_fit
-from microbiome_assets.stats.adjusted.logs import floored_logs, reference_levels
+from microbiome_assets.stats.adjusted.logs import comparable_amounts, floored_logs
 from microbiome_assets.stats.multiple_testing import bh
 from microbiome_assets.stats.results import AdjustedAbundance
 
 _COMPOSITIONAL = ("counts", "fractions", "percent")
 # A rarer feature can hardly be significant, and would only weaken the others' correction.
-FEWEST_CARRIERS = 5
+_FEWEST_CARRIERS = 5
 
 
 def adjusted_abundance(cohort: Cohort, settings: Settings | None = None) -> AdjustedAbundance:
@@ -27,9 +27,11 @@ def adjusted_abundance(cohort: Cohort, settings: Settings | None = None) -> Adju
     >>> result.adjusted_for, bool(result.adjusted_abundance.q[0] < 0.05)
     (['age'], True)
     """
-    covariates = covariates_of(cohort, settings.covariates if settings else ())
+    settings = settings or Settings()
+    covariates = covariates_of(cohort, settings.covariates)
     design = design_of(cohort.label, cohort.samples.groups, covariates)
-    effects = adjusted_effects(View(cohort.samples.relative, "fractions"), design)
+    # Taxa are parts of a whole, whatever their unit.
+    effects = adjusted_effects(View(cohort.samples.abundance, "fractions"), design, settings.seed)
     cases, controls = design.label.sum(), (1 - design.label).sum()
     return AdjustedAbundance(
         adjusted_abundance=effects.rename_axis("taxon").reset_index(),
@@ -38,23 +40,21 @@ def adjusted_abundance(cohort: Cohort, settings: Settings | None = None) -> Adju
     )
 
 
-def adjusted_effects(view: View, design: Design) -> pd.DataFrame:
+def adjusted_effects(view: View, design: Design, seed: int = 0) -> pd.DataFrame:
     """The tests of any view's features, by name, smallest p first.
 
     Counts and shares are compared with a reference of unchanged features, and other amounts as
     they are, both in log2. A table with negative values is taken as transformed already.
     """
-    values = view.table.to_numpy(dtype=float)
+    features = view.table.loc[:, view.table.to_numpy().any(axis=0)]
+    values = features.to_numpy(dtype=float)
     is_transformed = bool((values < 0).any())
-    presence = design.means @ ((values != 0) | is_transformed)
-    fewest = min(FEWEST_CARRIERS, len(presence) / 2)
-    tested = (presence > 0).sum(axis=0) >= fewest
     if not is_transformed and view.scale in _COMPOSITIONAL:
-        totals = values.sum(axis=1, keepdims=True)
-        values = values[:, tested] / np.where(totals > 0, totals, 1)
-        values /= reference_levels(values, design)
-    else:
-        values = values[:, tested]
+        values = comparable_amounts(values, design, seed)
+    presence = design.means @ ((values != 0) | is_transformed)
+    fewest = min(_FEWEST_CARRIERS, len(presence) / 2)
+    tested = (presence > 0).sum(axis=0) >= fewest
+    values = values[:, tested]
     table = guarded_fit(design.means @ (values if is_transformed else floored_logs(values)), design)
     table["q"] = bh(table["p"])
     presence = presence[:, tested]
@@ -62,4 +62,4 @@ def adjusted_effects(view: View, design: Design) -> pd.DataFrame:
     second = guarded_fit(presence[:, sometimes_absent], design).set_axis(sometimes_absent)
     second["q"] = bh(second["p"])
     table = table.join(second.add_prefix("presence_"))
-    return table.set_axis(view.table.columns[tested]).sort_values("p", kind="stable")
+    return table.set_axis(features.columns[tested]).sort_values("p", kind="stable")

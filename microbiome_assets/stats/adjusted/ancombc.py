@@ -32,7 +32,8 @@ def ancombc(cohort: Cohort, settings: Settings | None = None) -> pd.DataFrame:
         return MethodAgreement.ancombc.conformed([])
     terms = pd.DataFrame(design.basis[:, 1:]).add_prefix("covariate_").assign(case=design.label)
     table = pd.DataFrame(np.exp2(logs[:, varies]), columns=taxa.columns[varies])
-    fitted = composition.ancombc(table, terms, " + ".join(terms)).result.xs("case", level=1)
+    with np.errstate(invalid="ignore"):  # One kind of taxa in its mixture may turn out empty.
+        fitted = composition.ancombc(table, terms, " + ".join(terms)).result.xs("case", level=1)
     effect, margin = fitted["Log(FC)"] / np.log(2), ndtri(0.975) * fitted["SE"] / np.log(2)
     p = fitted["pvalue"]
     rows = {"effect": effect, "low": effect - margin, "high": effect + margin, "p": p, "q": bh(p)}

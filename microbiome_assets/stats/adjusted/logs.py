@@ -3,13 +3,17 @@
 import numpy as np
 
 from microbiome_assets.stats.adjusted.design import Design
+from microbiome_assets.stats.adjusted.detection import detect_alike, detection_limits
 from microbiome_assets.stats.adjusted.linear import linear_fit
 
 # The reference is the features in half of the samples, within these bounds on their number.
 _FEWEST_REFERENCES, _MOST_REFERENCES = 20, 500
 # With fewer features than this, none can be taken for unchanged.
 _FEWEST_FEATURES = 5
-_ROUNDS = 4
+# The first rounds use every reference, so that none is judged by a level that is still far off.
+_FIRST_ROUNDS, _ROUNDS = 4, 8
+# Lenient, because many weak changes in one direction move the reference as a few strong ones do.
+_MAY_DIFFER = 0.2
 
 
 def floored_logs(values: np.ndarray) -> np.ndarray:
@@ -19,25 +23,31 @@ def floored_logs(values: np.ndarray) -> np.ndarray:
     return np.log2(logs, out=logs)
 
 
-def reference_levels(shares: np.ndarray, design: Design) -> np.ndarray:
-    """Each sample's level of the common features that do not differ, as a column to divide by.
+def comparable_amounts(parts: np.ndarray, design: Design, seed: int) -> np.ndarray:
+    """Counts or shares, relative to each sample's level of the common features that do not differ.
 
-    When one taxon blooms, every other share falls. Dividing by this undoes that, and leaves zeros
-    as they are, where a centred log-ratio would pass the shift on to every sparse taxon.
+    When one taxon blooms, every other share falls. Dividing by that level undoes this and leaves
+    zeros as they are, where a centred log-ratio would pass the shift on to every sparse taxon.
     """
-    if shares.shape[1] < _FEWEST_FEATURES:
-        return np.ones((len(shares), 1))
-    prevalence = (shares > 0).mean(axis=0)
+    totals = parts.sum(axis=1, keepdims=True)
+    shares = parts / np.where(totals > 0, totals, 1)
+    if shares.shape[1] < _FEWEST_FEATURES or not design.is_estimable:
+        return shares
+    limits, prevalence = detection_limits(shares), (shares > 0).mean(axis=0)
     count = np.clip((prevalence >= 0.5).sum(), _FEWEST_REFERENCES, _MOST_REFERENCES)
-    common = shares[:, np.argsort(-prevalence, kind="stable")[:count]]
-    ratios = np.ma.log(np.ma.masked_equal(common, 0))
-    ratios -= ratios.mean(axis=0)
-
-    def levels_of(reference: np.ndarray | slice) -> np.ndarray:
-        return np.exp(np.ma.median(ratios[:, reference], axis=1).filled(0))[:, None]
-
-    levels = levels_of(slice(None))
-    for _ in range(_ROUNDS * design.is_estimable):
-        p = linear_fit(design.means @ floored_logs(common / levels), design).p
-        levels = levels_of(p >= min(0.05, np.median(p)))
-    return levels
+    # Ties go by abundance, so that the order of the columns does not matter.
+    common = shares[:, np.lexsort((-shares.mean(axis=0), -prevalence))[:count]]
+    levels = np.ones((len(shares), 1))
+    for round_ in range(_ROUNDS):
+        amounts = common / levels
+        detect_alike(amounts, limits / levels[:, 0], design, seed)
+        amounts = amounts[:, amounts.any(axis=0)]
+        if round_ >= _FIRST_ROUNDS and amounts.size:
+            p = linear_fit(design.means @ floored_logs(amounts), design).p
+            amounts = amounts[:, p >= min(_MAY_DIFFER, np.median(p))]
+        if amounts.size:
+            logs = np.ma.log(amounts)
+            levels *= np.exp(np.ma.median(logs - logs.mean(axis=0), axis=1).filled(0))[:, None]
+    shares /= levels
+    detect_alike(shares, limits / levels[:, 0], design, seed)
+    return shares
