@@ -113,7 +113,8 @@ def _by_likeness(
         for title, (name, cells) in columns.items()
         if (codes := value_codes(cells)).max() + 1 >= 2 * FEWEST_PEOPLE_PER_CLASS
     }
-    classes, found = label.fillna(-1).to_numpy(), []
+    classes = label.fillna(-1).to_numpy()
+    found: list[str] = []
     # In the order of the ids, so that the order of a file's rows changes nothing.
     by_id = np.argsort(ids.to_numpy(), kind="stable")
     while True:

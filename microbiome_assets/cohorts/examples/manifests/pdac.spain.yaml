@@ -43,6 +43,7 @@ markers:
 depth: library_size
 batch: center
 age: age
+consequences: [directB_comp, totalB_comp]  # bilirubin, which the tumour raises
 subcohorts:
   unmatched:
     file: &subcohorts
