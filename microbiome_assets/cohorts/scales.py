@@ -100,7 +100,12 @@ def _undone(rows: np.ndarray) -> str | None:
     distinct = np.unique(rows[rows != np.rint(rows)])[:300]
     digits = next((n for n in range(1, 6) if np.allclose(distinct, distinct.round(n), 0, 1e-9)), 6)
     for name, undo in _UNDOINGS.items():
-        if _is_whole(undo(rows).sum(axis=1)):
+        totals = undo(rows).sum(axis=1)
+        if "log" in name and len(rows) >= 10 and _fills_percent(totals):
+            return (
+                f"it holds {name} of percent: undoing that brings the samples up to 100, not past"
+            )
+        if _is_whole(totals):
             return f"it holds {name} of shares: undoing that makes every sample add up to a whole"
         counts = undo(distinct)
         slack = abs(undo(distinct + 0.6 * 10.0**-digits) - counts)
@@ -115,6 +120,11 @@ def _undone(rows: np.ndarray) -> str | None:
 def _is_whole(totals: np.ndarray) -> bool:
     tolerance = 3e-3 if len(totals) >= 3 else 1e-4
     return any((abs(totals / whole - 1) < tolerance).mean() >= 0.9 for whole in _WHOLES)
+
+
+def _fills_percent(totals: np.ndarray) -> bool:
+    """Percent without their unclassified part. Other values would be blown far past 100."""
+    return bool(85 < totals.max() <= 100.5 and 55 < np.median(totals) < 99.7)
 
 
 def _compressed(rows: np.ndarray) -> str | None:

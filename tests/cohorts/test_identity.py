@@ -80,7 +80,7 @@ def test_a_respelt_and_restacked_cohort_has_the_same_features(
 @pytest.mark.parametrize(
     "text",
     [
-        "Bacteria;Bacillota;Clostridia;Eubacteriales;Lachnospiraceae;Dorea;Dorea alba;Dorea alba X1",
+        "Bacteria;Bacillota;Clostridia;Eubacteriales;Lachnospiraceae;Dorea;Dorea alba;X1",
         "Bacteria;Bacillati;Bacillota;Clostridia;Eubacteriales;Lachnospiraceae;Dorea;Dorea alba",
         "Bacillota;Clostridia;Eubacteriales;Lachnospiraceae;Dorea;alba",
         "Bacteria;Bacillota;Clostridia;Eubacteriales;Lachnospiraceae;Dorea/Blautia group;Dorea;"

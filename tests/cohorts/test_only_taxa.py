@@ -78,6 +78,7 @@ TRANSFORMED = {
     "log2": lambda x: np.log2(x + 1).round(3),
     "log10": lambda x: np.log10(shares_of(x) * 1e6 + 1),
     r"ln\(": lambda x: np.log1p(shares_of(x) * 100),
+    "of percent": lambda x: np.log1p(shares_of(x) * 100 * KEPT),
     "looks logged": lambda x: np.log2(x / KEPT + 1),
     "square roots of counts": np.sqrt,
     "square roots of shares": lambda x: np.sqrt(shares_of(x) * KEPT),

@@ -68,6 +68,10 @@ def test_refusals_name_the_cause(name, cause):
         inspect_file(case(name))
 
 
+def test_a_person_is_one_in_any_spelling(tmp_path):
+    assert added(tmp_path, "subject-spelling", subject="person").samples.groups.nunique() == 8
+
+
 def test_utf8_is_read_as_written():
     assert "'\u226565'" in inspect_file(case("utf8/group.csv"))["values"]
 

@@ -197,7 +197,8 @@ def _samples_in_columns(grid: Grid, hints: Hints) -> RawProfiles:
         columns, samples = [measure], [sample_of_file(grid.name)]
     labels, lineages = _labels_and_lineages(grid, id_column, text)
     body = _rows_below_units(grid, labels)
-    is_text = [_mostly_words(grid, row, columns) for row in body]
+    gaps = np.isnan(grid.numbers)[:, columns]
+    is_text = [_mostly_words(grid, row, columns, gaps[row]) for row in body]
     numbers = grid.numbers[np.ix_(body, columns[:: 1 + len(columns) // 300])].T
     is_variable = find_variables(labels[body.start :], is_text, numbers, hints.variables)
     variables = [r for r, variable in zip(body, is_variable, strict=True) if variable and labels[r]]
@@ -294,8 +295,8 @@ def _with_rank_prefixes(
     ]
 
 
-def _mostly_words(grid: Grid, row: int, columns: list[int]) -> bool:
-    gaps = np.flatnonzero(np.isnan(grid.numbers[row])[columns]).tolist()
+def _mostly_words(grid: Grid, row: int, columns: list[int], is_gap: np.ndarray) -> bool:
+    gaps = np.flatnonzero(is_gap).tolist()
     if len(gaps) <= len(columns) / 2:
         return False
     cells = grid.raw_row(row)

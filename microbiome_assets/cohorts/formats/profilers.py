@@ -79,10 +79,9 @@ def read_metaphlan(grid: Grid, hints: Hints) -> RawProfiles | None:
         )
         if (species < 0.98 * kingdoms).any():
             raw.shortfall = "its species add up to less than its kingdoms"
-    if stated_database := re.search(
-        r"(?i)mpa_v\w+|metaphlan2", " ".join(grid.comments[:1] + grid.header[:2])
-    ):
-        raw.database = stated_database[0]
+    top = " ".join([*grid.comments, *grid.header[:2]])
+    if database := re.search(r"(?<=#)mpa_v\w+|Metaphlan2(?=_Analysis)", top):
+        raw.database = database[0]
     return replace(raw, format="MetaPhlAn", profiler="MetaPhlAn", stacked=True)
 
 
