@@ -23,13 +23,17 @@ TIMINGS = [
 TABLES = ["accuracy"]
 ON_REQUEST = [
     "scale",
+    "biomarkers",
     "flaws",
+    "guards",
     "moco_gcn_paper",
     "mhtp_paper",
     "mhtp_simulation",
     "interval_coverage",
     "mediation_level",
     "mhtp_level",
+    "adjusted_abundance",
+    "mcc_strata",
 ]
 
 

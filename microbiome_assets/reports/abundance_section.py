@@ -96,7 +96,8 @@ def _agreement(tables: AnyTables) -> list[Block]:
     ).join(words)
     caption = (
         "Each method's q. One agrees if that is below 0.05, in the direction of the linear model. "
-        "Wilcoxon's test is never adjusted, so a taxon that only it finds may follow a covariate."
+        "Wilcoxon's test is never adjusted, so a taxon that only it finds may follow a covariate. "
+        "ZIBB and MCC leave out a covariate that gives the diagnosis away."
     ) + wording.the_first(len(top), len(found), "that most methods find")
     title = "Which methods agree"
     return [Listing("method_agreement", title, shown, table, caption, list(shown.columns[2:]))]

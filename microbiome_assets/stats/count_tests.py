@@ -31,7 +31,7 @@ def count_tests(cohort: Cohort, covariates: pd.DataFrame, seed: int = 0) -> pd.D
     values = covariates.reindex(samples.ids).to_numpy(dtype=float)
     values = values[:, np.ptp(values, axis=0) > 0]
     scaled = (values - values.mean(axis=0)) / values.std(axis=0)
-    strata = _strata(scaled, label)
+    strata = propensity_strata(scaled, label)
     columns = {"taxon": samples.abundance.columns[present].astype(str)}
     if samples.is_counts:
         fits = zibb(samples.abundance, label, covariates=scaled, strata=strata, seed=seed)
@@ -50,7 +50,7 @@ def count_tests(cohort: Cohort, covariates: pd.DataFrame, seed: int = 0) -> pd.D
     return pd.DataFrame(columns)
 
 
-def _strata(covariates: np.ndarray, label: np.ndarray) -> np.ndarray:
+def propensity_strata(covariates: np.ndarray, label: np.ndarray) -> np.ndarray:
     """Fifths of the chance of being a case by the covariates (Rosenbaum and Rubin 1984).
 
     Crossing the covariates themselves leaves strata too small to hold both classes.

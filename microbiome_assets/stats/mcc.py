@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import betainc
+from scipy.special import betainc, gammaln
 
 Floats = NDArray[np.float64]
 _FEATURES_AT_ONCE = 512
@@ -54,7 +54,9 @@ def mcc(
     x = _centred(values[:, doubtful], blocks)
     limit = permutations or max(10_000, 40 * values.shape[1]) * (1 + doubled)
     if doubled:
-        result["p"] = np.fmin(2 * np.minimum(result["left"], result["right"]), 1)
+        # Near the end of its support the beta's tail is thinner than any permutation's can be.
+        tail = np.minimum(result["left"], result["right"]).clip(lower=_chance_of_order(y, blocks))
+        result["p"] = np.fmin(2 * tail, 1)
     result.loc[doubtful, "p"] = _permutation_p(x, y, blocks, limit, seed, doubled)
     return result
 
@@ -63,6 +65,12 @@ def quantile_strata(values: ArrayLike, count: int = 4) -> NDArray[np.intp]:
     """Number the strata between quantiles of `values`; each is closed on the left."""
     numbers = np.asarray(values, dtype=float)
     return np.digitize(numbers, np.quantile(numbers, np.arange(1, count) / count))
+
+
+def _chance_of_order(y: Floats, blocks: list[NDArray[np.intp]]) -> float:
+    """The chance that a shuffle within strata leaves the outcome as it is."""
+    ties = [np.unique(y[rows], return_counts=True)[1] for rows in blocks]
+    return float(np.exp(sum(gammaln(n + 1).sum() - gammaln(n.sum() + 1) for n in ties)))
 
 
 def _centred(values: Floats, blocks: list[NDArray[np.intp]]) -> Floats:

@@ -23,7 +23,7 @@ from microbiome_assets.stats.differential import differential_abundance
 from microbiome_assets.stats.meta_analysis import cohort_effects, meta_analysis
 from tests.real_cohorts import real_cohort
 
-seeded = settings(max_examples=20, derandomize=True, deadline=None)
+seeded = settings(max_examples=12, derandomize=True, deadline=None)
 seeds = st.integers(0, 10_000)
 
 

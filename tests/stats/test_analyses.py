@@ -86,8 +86,8 @@ def test_repeated_samples_add_no_evidence(usual):
     cohort = study()
     thrice = cohort[np.tile(np.arange(60), 3)]
     ids = pd.Index([sample + visit for visit in ("", "_b", "_c") for sample in cohort.samples.ids])
-    thrice = replace(thrice, samples=thrice.samples.with_ids(ids))
-    assert_same(analyse(replace(thrice, label=thrice.label.set_axis(ids))), usual)
+    thrice = replace(thrice, samples=thrice.samples.with_ids(ids), label=thrice.label.set_axis(ids))
+    assert_same(analyse(thrice), usual)
 
 
 def test_a_paired_study_keeps_both_classes_whatever_the_row_order():

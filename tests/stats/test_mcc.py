@@ -3,7 +3,7 @@ from itertools import permutations, product
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -91,3 +91,11 @@ def test_the_doubled_tail_finds_a_taxon_of_the_larger_class_that_one_sample_domi
     assert mcc(taxon, label)["p"][0] > 0.3
     assert mcc(taxon, label, doubled=True)["p"][0] < 0.001
     assert mcc(np.ones((120, 1)), label, doubled=True)["p"][0] == 1
+
+
+@settings(max_examples=10, derandomize=True, deadline=None)
+@given(st.integers(0, 99))
+def test_the_doubled_tail_is_no_smaller_than_permutations_allow(seed):
+    label = np.arange(12) % 2
+    table = label[:, None] + np.random.default_rng(seed).exponential(0.3, (12, 20))
+    assert mcc(table, label, permutations=100, doubled=True)["p"].min() > 0.999 * 2 / 924
