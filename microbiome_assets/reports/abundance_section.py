@@ -43,7 +43,7 @@ def abundance_methods(tables: AnyTables) -> list[Point]:
     text = (
         "Each taxon's log2 abundance, relative to the median of the common taxa that did not "
         "differ, and its presence were regressed on the diagnosis"
-        + f" and {names}"
+        + f", adjusted for {names}"
         * bool(names)
         + ". If the classes' limits of detection differed, the deeper one was thinned. All of "
         "a person's samples in one class were averaged. Errors were robust and "
