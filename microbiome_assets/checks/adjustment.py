@@ -9,7 +9,8 @@ from scipy.linalg import orth
 from scipy.special import fdtrc, ndtri, stdtr, stdtrit
 from scipy.stats import rankdata
 
-from microbiome_assets.checks.columns import Column, residuals
+from microbiome_assets.checks.codings import residuals
+from microbiome_assets.checks.columns import Column
 from microbiome_assets.stats.auroc import auroc
 
 # Scored samples also train each other's models, which adds to the variance of any comparison.
@@ -18,10 +19,11 @@ _VARIANCE_FACTOR = 2.0
 
 @dataclass(frozen=True, eq=False)
 class ScoredCohort:
-    """One sample a person, with the label, the held-out score and the columns by name."""
+    """Each sample's label, held-out score and person (as a number), and the columns by name."""
 
     label: np.ndarray
     score: np.ndarray
+    person: np.ndarray
     columns: dict[str, Column]
 
 
@@ -48,7 +50,7 @@ def adjust(cohorts: Sequence[ScoredCohort], names: Sequence[str]) -> Adjusted:
     plain = _fit(cohorts, scores, [_basis(cohort, []) for cohort in cohorts])
     fit = _fit(cohorts, scores, bases)
     used, noise = max(plain.spare - fit.spare, 1), fit.unexplained / fit.spare
-    error = np.sqrt(_VARIANCE_FACTOR * noise / fit.information)
+    error = np.sqrt(_VARIANCE_FACTOR * max(noise / fit.information, fit.clustered_variance))
 
     def change_at(effect: float) -> float:
         changes = []
@@ -74,6 +76,7 @@ class _Fit(NamedTuple):
     information: float
     unexplained: float
     spare: int
+    clustered_variance: float
 
 
 def _basis(cohort: ScoredCohort, names: Sequence[str]) -> np.ndarray:
@@ -89,6 +92,13 @@ def _fit(
     information = max(float(label @ label), 1e-9)
     effect = float(label @ score) / information
     spare = max(len(label) - sum(basis.shape[1] for basis in bases) - 1, 1)
-    return _Fit(
-        effect, information, max(float(np.square(score - effect * label).sum()), 1e-9), spare
-    )
+    errors, clustered = score - effect * label, 0.0
+    starts = np.cumsum([0, *(cohort.person.max() + 1 for cohort in cohorts)])
+    if starts[-1] < len(label):
+        # A person's samples err together.
+        person = np.concatenate(
+            [c.person + start for c, start in zip(cohorts, starts, strict=False)]
+        )
+        sums = np.bincount(person, label * errors)
+        clustered = float(sums @ sums) / information**2 * len(label) / spare
+    return _Fit(effect, information, max(float(errors @ errors), 1e-9), spare, clustered)

@@ -6,8 +6,7 @@ import pandas as pd
 from microbiome_assets.cohorts.samples import Samples
 
 _SMALLEST = 20
-# With fewer zeros than this, no limit of detection is at work.
-_LEAST_ZEROS = 0.05
+_LEAST_CORRELATION = 0.4
 
 
 def inferred_depth(samples: Samples) -> pd.Series | None:
@@ -30,7 +29,11 @@ def inferred_depth(samples: Samples) -> pd.Series | None:
     # One step for all samples is only the file's rounding.
     if np.isfinite(steps).mean() > 0.8 and np.nanmax(steps) > 1.5 * np.nanmin(steps):
         return pd.Series(1 / np.where(np.isnan(steps), limits, steps), samples.ids)
-    return pd.Series(1 / limits, samples.ids) if (shares == 0).mean() >= _LEAST_ZEROS else None
+    # The smallest share also falls where other taxa bloom. Only depth brings more taxa with it.
+    depth = pd.Series(1 / limits, samples.ids)
+    richness = pd.Series(np.count_nonzero(shares, axis=1), samples.ids)
+    varies = min(depth.nunique(), richness.nunique()) > 1
+    return depth if varies and depth.rank().corr(richness.rank()) > _LEAST_CORRELATION else None
 
 
 def _step(values: np.ndarray) -> float:

@@ -6,13 +6,12 @@ from microbiome_assets.checks.columns import Column, judge_columns
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.findings import Finding, listing
 from microbiome_assets.stats.study_checks import MEASURES, study_findings
-from microbiome_assets.stats.subjects import one_per_subject
 
 _MOST_LEVELS = 100
 
 
 def design_findings(cohort: Cohort) -> list[Finding]:
-    columns = judge_columns(one_per_subject(cohort))
+    columns = judge_columns(cohort)
     usable = [column for column in columns if column.standing != "consequence"]
     # A stated depth comes before the inferred one.
     known = {c.role: c.values for c in reversed(usable) if c.role in MEASURES}

@@ -76,15 +76,11 @@ def _adjusted_scores(
     ]
     # Two flaws can each explain half of a score.
     both = [r["column"] for r in rows if max(r["label_p"], r["profile_p"]) < _STRICT_LEVEL]
-    both = [name for name in both if _is_batch_like(by_name[name][0])]
+    both = [name for name in both if by_name[name][0].is_batch_like]
     if len(both) > 1:
         rows.append(_row(cohorts, both, by_name[both[0]][0], area) | {"role": "together"})
     table = pd.DataFrame(rows, columns=list(Verdict.adjusted_scores.columns))
     return table.sort_values("value", kind="stable", ignore_index=True)
-
-
-def _is_batch_like(column: Column) -> bool:
-    return not column.may_mediate and not (column.is_measured and column.meaning == "unknown")
 
 
 def _row(
@@ -120,11 +116,10 @@ def _row(
 
 def _is_excused(column: Column, found: Adjusted, kept: float, changes_profiles: bool) -> bool:
     """Whether a signal stands, of whose lead over chance the share `kept` is left."""
-    if found.p < _LEVEL or column.may_mediate:
+    if found.p < _LEVEL:
         return True
-    if not _is_batch_like(column):
-        # A measurement of unknown kind is more often a sign of the disease than a batch. One that
-        # equals the label leaves too little to estimate `kept` from.
+    if not column.is_batch_like:
+        # One that equals the label leaves too little to estimate `kept` from.
         is_idle = not changes_profiles and (kept > 0.5 or column.equals_label)
         return found.p < _LENIENT_LEVEL or is_idle
     if column.unexplained > _WEAK_TIE:

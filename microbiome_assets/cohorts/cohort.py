@@ -13,6 +13,7 @@ import pandas as pd
 from microbiome_assets.cohorts.alignment import by_sample_id
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.views import VARIABLE_KINDS
+from microbiome_assets.errors import UserError
 
 # In place of a training cohort's name: all the cohorts but the tested one, pooled.
 OTHERS = "others"
@@ -60,6 +61,8 @@ class Cohort:
     recipes: list[dict[str, Any]] | None = None
 
     def __post_init__(self) -> None:
+        if not pd.api.types.is_numeric_dtype(self.label):
+            raise UserError("A Cohort's label is 1 or 0. For words, use `Cohort.from_frames`.")
         object.__setattr__(self, "label", by_sample_id(self.samples, self.label))
 
     @staticmethod
@@ -102,15 +105,36 @@ class Cohort:
         parts = {"samples": self.samples, "unlabelled": self.unlabelled, "others": self.others}
         return {name: part for name, part in parts.items() if part is not None}
 
+    @property
+    def diagnosed(self) -> Samples:
+        """The cases and controls, and then the `others`."""
+        if self.others is None or not len(self):
+            return self.samples if self.others is None else self.others
+        own, others = self.samples, self.others
+        return replace(
+            own,
+            views={
+                name: replace(view, table=pd.concat([view.table, others.table(name)]))
+                for name, view in own.views.items()
+            },
+            groups=pd.concat([own.groups, others.groups]),
+            origin=pd.concat([own.origin, others.origin]),
+        )
+
     def with_parts(self, change: Callable[[Samples], Samples]) -> Cohort:
         changed: dict[str, Any] = {name: change(part) for name, part in self.parts.items()}
         return replace(self, **changed)
+
+    def in_order(self) -> list[pd.DataFrame | pd.Series]:
+        """What a model learns from, whatever the order of its files' rows and columns."""
+        tables = [view.table.sort_index(axis=1) for view in self.samples.views.values()]
+        return [part.sort_index() for part in (*tables, self.label, self.samples.groups)]
 
     def __len__(self) -> int:
         return len(self.samples)
 
     def __getitem__(self, rows: Any) -> Cohort:
-        rows = np.asarray(rows)
+        rows = self.samples.positions(rows)
         return replace(self, samples=self.samples[rows], label=self.label.iloc[rows])
 
 

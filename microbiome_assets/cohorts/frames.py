@@ -38,6 +38,8 @@ def cohort_of_frames(
     """`Cohort.from_frames`. What the checks acted on is given as warnings."""
     if not (isinstance(abundance, pd.DataFrame) and isinstance(metadata, pd.DataFrame)):
         raise UserError("Give two pandas data frames, or read a cohort's files with load_cohort.")
+    if max(axis.nlevels for frame in (abundance, metadata) for axis in frame.axes) > 1:
+        raise UserError("A frame has a MultiIndex. Keep one level, as `reset_index` does.")
     if refused := sorted(keys.keys() & _KEYS_OF_FILES):
         raise UserError(f"`{refused[0]}` is for a manifest. Leave it out, or use load_cohort.")
     classes = {"column": label, "case": case, "control": control}

@@ -108,6 +108,11 @@ def _by_likeness(
     ids = metadata.index.to_series().astype(str)
     columns = {f"the column {name!r}": (name, cells) for name, cells in metadata.items()}
     columns |= {part: ("", ids.str.replace(cut, "", regex=True)) for part, cut in _ID_PARTS.items()}
+    for name, cells in {ID: ids, **metadata}.items():
+        if cells.nunique() > len(cells) / 2 and cells.str.contains(r"[A-Za-z]").all():
+            parts = cells.str.split(r"[\W_]+", n=4, expand=True).fillna("").iloc[:, :4]
+            titles = [f"part {place + 1} of {name!r}" for place in parts]
+            columns |= {title: ("", parts[place]) for place, title in enumerate(titles)}
     candidates = {
         title: (codes, meaning_of(str(name)) == ("origin", True))
         for title, (name, cells) in columns.items()

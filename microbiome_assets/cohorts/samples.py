@@ -142,10 +142,15 @@ class Samples:
 
     def __getitem__(self, rows: Any) -> Samples:
         """Rows by position or mask. scikit-learn's splitters index with ``[rows, ...]``."""
-        rows = rows[0] if isinstance(rows, tuple) else rows
-        rows = rows if isinstance(rows, slice) else np.asarray(rows)
+        rows = self.positions(rows[0] if isinstance(rows, tuple) else rows)
         views = {name: View(view.table.iloc[rows], view.scale) for name, view in self.views.items()}
         return Samples(views, self.lineages, self.groups.iloc[rows], self.origin.iloc[rows])
+
+    def positions(self, rows: Any) -> Any:
+        """A slice or an array for `iloc`. A mask with sample ids is matched by them."""
+        is_mask = isinstance(rows, pd.Series) and rows.dtype == bool
+        rows = by_sample_id(self, rows, "mask's values") if is_mask else rows
+        return rows if isinstance(rows, slice) else np.asarray(rows)
 
     def with_ids(self, ids: pd.Index) -> Samples:
         views = {name: View(v.table.set_axis(ids), v.scale) for name, v in self.views.items()}

@@ -1,6 +1,6 @@
 """The verdict on a cohort's validation, and on a dataset's."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
@@ -12,13 +12,13 @@ from microbiome_assets.checks.verdict import judge
 from microbiome_assets.cohorts.cohort import OTHERS, Cohort
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.cohorts.views import MICROBIOME
-from microbiome_assets.evaluation.results import CrossCohort, Validation
-from microbiome_assets.models.registry import DEFAULT_MODELS
-from microbiome_assets.stats.subjects import one_per_subject
+from microbiome_assets.evaluation.diagnoses import cohort_diagnoses
+from microbiome_assets.evaluation.predictions import headline_model
+from microbiome_assets.evaluation.results import CrossCohort, OtherDiagnoses, Validation
 
 
-class JudgedValidation(Validation, Verdict):
-    """The tables of both."""
+class JudgedValidation(Validation, Verdict, OtherDiagnoses):
+    """The tables of all three."""
 
 
 def validate(
@@ -32,8 +32,9 @@ def validate(
     """
     from microbiome_assets.evaluation import validation
 
+    models = [models] if isinstance(models, str) else models
     scores = validation.validate(cohort, settings, models)
-    return JudgedValidation.of(scores | cohort_verdict(scores, cohort))
+    return JudgedValidation.of(scores | cohort_verdict(scores, cohort) | cohort_diagnoses(cohort, scores))
 
 
 def cohort_verdict(scores: Validation, cohort: Cohort | None = None) -> Verdict:
@@ -48,7 +49,7 @@ def dataset_verdict(
     pooled: PooledCohorts,
     across: CrossCohort,
 ) -> Verdict:
-    """From the left-out cohorts, or from its own verdict where one cohort stands alone.
+    """From the left-out cohorts, or from its own verdict where one stands without background.
 
     Args:
         cohorts: Those that are pooled.
@@ -56,7 +57,7 @@ def dataset_verdict(
     left_out = pooled.pooled_cohorts.query("not pooled").itertuples()
     remarks = [f"{row.cohort} is not pooled: {row.reason}" for row in left_out]
     flawed = [cohort.name for cohort in cohorts if verdicts[cohort.name].word == CONFOUNDED]
-    if len(cohorts) == 1 or flawed:
+    if (len(cohorts) == 1 and across.held_out_metrics.empty) or flawed:
         own = verdicts[(flawed or [cohorts[0].name])[0]]
         reasons = [f"{name}: {verdicts[name].reason}" for name in flawed] or [own.reason]
         row = own.word, " ".join([*reasons, *remarks]), " ".join(remarks)
@@ -85,12 +86,6 @@ def swapped_cohorts(across: CrossCohort) -> list[str]:
     return list(cells["test"][cells["high"] < CHANCE])
 
 
-def headline_model(models: Iterable[str]) -> str:
-    """The model that a verdict and a report are about. It is fixed, never the best scoring."""
-    models = list(models)
-    return DEFAULT_MODELS[0] if DEFAULT_MODELS[0] in models or not models else models[0]
-
-
 def _aurocs(metrics: pd.DataFrame) -> pd.DataFrame:
     model = headline_model(metrics["model"])
     return metrics[(metrics["model"] == model) & (metrics["metric"] == "auroc")]
@@ -101,9 +96,10 @@ def _scored(cohort: Cohort, predictions: pd.DataFrame, aurocs: pd.DataFrame) -> 
     own = predictions[predictions["model"].isin(aurocs["model"])]
     own = own[own["inputs"] == MICROBIOME] if MICROBIOME in set(own["inputs"]) else own
     means = own.groupby("sample_id")["probability"].mean()
-    cohort = one_per_subject(cohort[cohort.samples.ids.astype(str).isin(means.index)])
+    cohort = cohort[cohort.samples.ids.astype(str).isin(means.index)]
     return ScoredCohort(
         cohort.label.to_numpy(dtype=float),
         means[cohort.samples.ids.astype(str)].to_numpy(),
+        pd.factorize(cohort.samples.groups)[0],
         {column.name: column for column in judge_columns(cohort)},
     )

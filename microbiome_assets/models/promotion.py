@@ -10,6 +10,8 @@ from microbiome_assets.cohorts.views import headline_inputs
 # A smaller fall in mean AUROC is within what another seed gives.
 TOLERATED_DROP = 0.02
 _CONFIDENCE = 0.95
+# Scores on different cohorts are compared only roughly.
+_FALL_TO_NO_SIGNAL = 0.1
 
 
 class Candidate(NamedTuple):
@@ -21,6 +23,10 @@ class Candidate(NamedTuple):
     def aurocs(self, inputs: str) -> list[Mapping[str, Any]]:
         own = (row for row in self.metrics if (row["inputs"], row["metric"]) == (inputs, "auroc"))
         return [row for row in own if row["value"] is not None]
+
+    def mean_auroc(self, inputs: str) -> float | None:
+        values = [row["value"] for row in self.aurocs(inputs)]
+        return statistics.fmean(values) if values else None
 
     def held_out(self, inputs: str) -> dict[str, list[float]]:
         """Each left-out cohort's AUROC, with the standard error of its interval."""
@@ -43,7 +49,7 @@ class Candidate(NamedTuple):
         }
 
 
-def judge(new: Candidate, old: Candidate, rival: str) -> tuple[bool, str]:
+def judge(new: Candidate, old: Candidate, rival: str, has_signal: bool) -> tuple[bool, str]:
     """Whether `new` is promoted over `old`, which is called `rival`, and why."""
     changes = new.changes_since(old.cohorts)
     since = f"since {rival}, {', '.join(f'{name} was {how}' for name, how in changes.items())}"
@@ -56,13 +62,16 @@ def judge(new: Candidate, old: Candidate, rival: str) -> tuple[bool, str]:
     before, after = old.held_out(inputs), new.held_out(inputs)
     common = sorted(before.keys() & after.keys() - changes.keys())
     if not common:
+        then, now = old.mean_auroc(inputs), new.mean_auroc(inputs)
+        if not has_signal and (then or 0) - (now or 0) > _FALL_TO_NO_SIGNAL:
+            return False, f"Held back: it shows no signal, and {rival} had an AUROC of {then:.3f}."
         return True, f"Promoted: it has no unchanged left-out cohort in common with {rival}."
     pairs = [(before[name], after[name]) for name in common]
-    then, now = (statistics.fmean(pair[side][0] for pair in pairs) for side in (0, 1))
-    worse = then - now > max(TOLERATED_DROP, _chance_drop(pairs))
+    was, is_now = (statistics.fmean(pair[side][0] for pair in pairs) for side in (0, 1))
+    worse = was - is_now > max(TOLERATED_DROP, _chance_drop(pairs))
     verdict = "Held back: clearly worse" if worse else "Promoted: not clearly worse"
     return not worse, (
-        f"{verdict} than {rival}, with a mean AUROC of {now:.3f} against {then:.3f} on the "
+        f"{verdict} than {rival}, with a mean AUROC of {is_now:.3f} against {was:.3f} on the "
         f"{len(common)} left-out cohort{'s' * (len(common) > 1)} that they share, from {inputs}."
     )
 

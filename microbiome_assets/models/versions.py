@@ -9,7 +9,6 @@ from __future__ import annotations
 import json
 import re
 import shutil
-import statistics
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
@@ -36,6 +35,7 @@ _VERSION_FOLDER = re.compile(r"v([0-9]{4,})")
 class Publishable(Protocol):
     @property
     def main_inputs(self) -> str: ...
+    def judged(self, with_signal: list[str], flaw: str) -> Publishable: ...
     def save(self, folder: Path) -> None: ...
 
 
@@ -102,6 +102,10 @@ class ModelVersions:
             )
         return self._read(pinned)
 
+    def why_none_is_current(self) -> str:
+        """Where `current` gives none: why the newest version was held back, if there is one."""
+        return "".join(self._read(number).reason for number in self._numbers()[-1:])
+
     def pinned(self) -> int | None:
         try:
             return int((self.folder / PIN).read_bytes().partition(b"\n")[0])
@@ -146,6 +150,7 @@ class ModelVersions:
         cohorts: Mapping[str, str],
         metrics: pd.DataFrame,
         flaw: str = "",
+        has_signal: bool = True,
     ) -> Version:
         """Add a version, unless the newest is this very model, with these cohorts and metrics.
 
@@ -168,8 +173,7 @@ class ModelVersions:
                 return newest
             rows = own.to_json(orient="records", indent=1)
             new = Candidate(cohorts, json.loads(rows))
-            aurocs = [row["value"] for row in new.aurocs(predictor.main_inputs)]
-            promoted, reason = self._decide(new, flaw)
+            promoted, reason = self._decide(new, flaw, has_signal)
             number = self._next_number()
             version = Version(
                 number=number,
@@ -178,7 +182,7 @@ class ModelVersions:
                 cohorts=cohorts,
                 fingerprint=fingerprint,
                 inputs=predictor.main_inputs,
-                auroc=statistics.fmean(aurocs) if aurocs else None,
+                auroc=new.mean_auroc(predictor.main_inputs),
                 held_out=new.held_out(predictor.main_inputs),
                 libraries=library_versions(),
                 promoted=promoted,
@@ -193,7 +197,7 @@ class ModelVersions:
             write_text(self._counter, f"{number}\n")
             return version
 
-    def _decide(self, new: Candidate, flaw: str) -> tuple[bool, str]:
+    def _decide(self, new: Candidate, flaw: str, has_signal: bool) -> tuple[bool, str]:
         incumbent = self._newest_promoted()
         if flaw:
             return False, f"Held back: confounded. {flaw}"
@@ -202,7 +206,7 @@ class ModelVersions:
         rival = f"version {incumbent.number}"
         if not _opens(incumbent):
             return True, f"Promoted: {rival} can no longer be read."
-        return judge(new, incumbent.candidate(), rival)
+        return judge(new, incumbent.candidate(), rival, has_signal)
 
     @property
     def _counter(self) -> Path:
@@ -238,15 +242,13 @@ class ModelVersions:
             ) from error
 
     def _newest_promoted(self) -> Version | None:
-        """A later version that is confounded withdraws those that had the same data."""
+        """A later version that is confounded withdraws those that share a cohort's data."""
         flawed: list[Candidate] = []
         for version in map(self._read, reversed(self._numbers())):
             if version.confounded:
                 flawed.append(Candidate(version.cohorts, []))
             elif version.promoted and not any(
-                later.cohorts.keys() == version.cohorts.keys()
-                and not later.changes_since(version.cohorts)
-                for later in flawed
+                version.cohorts.keys() - later.changes_since(version.cohorts) for later in flawed
             ):
                 return version
         return None

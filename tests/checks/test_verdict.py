@@ -46,6 +46,18 @@ def verdict_given(columns, **keys):
         ("zq", ["Lyon"], ["Lille"]),
         ("sex", ["M"], ["F"]),
         ("treatment_centre", ["x"], ["y"]),
+        ("research_group", ["Li"], ["Wu"]),
+        ("sample_type", ["tissue"], ["stool"]),
+        ("transport_condition", ["cold"], ["warm"]),
+        ("kit", ["Zymo"], [""]),
+        ("k4", [1], [2]),
+        ("host_pct", np.arange(50, 90), np.arange(40) / 10),
+        ("run_order", np.arange(40), np.arange(40, 80)),
+        ("plate_well", [f"P1_A{n}" for n in range(40)], [f"P2_A{n}" for n in range(40)]),
+        (
+            "collected",
+            *(pd.date_range(y, periods=40).strftime("%d %b %Y") for y in ("2015", "2021")),
+        ),
     ],
 )
 def test_an_origin_that_equals_the_label_is_confounded_and_named(name, cases, controls):
@@ -53,7 +65,7 @@ def test_an_origin_that_equals_the_label_is_confounded_and_named(name, cases, co
     verdict, cohort = verdict_given(columns)
     assert verdict.word == "confounded"
     assert repr(name) in verdict.reason
-    assert "plate" not in verdict.reason
+    assert "'plate'" not in verdict.reason
     assert not verdict.inputs_with_signal
     assert verdict_given(columns, consequences=[name])[0].word == "signal"
     assert repr(name) in {f.check: f.message for f in design_findings(cohort)}["label_copies"]
@@ -71,6 +83,10 @@ def test_an_origin_that_equals_the_label_is_confounded_and_named(name, cases, co
         ("col3", ["cancer"], ["normal"]),
         ("b", [1], [0]),
         ("operated", ["yes"], ["no"]),
+        ("recruitment_group", ["CRC"], ["healthy"]),
+        ("age_at_diagnosis", np.arange(40, 80), [0]),
+        ("hospital_stay", np.arange(1, 21), ["not admitted"]),
+        ("Kohorte", ["Fall"], ["Kontrolle"]),
         ("zz", np.arange(40) + 100.5, np.arange(40) / 10),
         ("row", np.arange(40), np.arange(40, 80)),
     ],
@@ -87,7 +103,7 @@ def test_a_copy_of_the_diagnosis_turns_nothing_away_unless_the_manifest_says_so(
         assert verdict_given(columns, batch=[name])[0].word == "confounded"
 
 
-@pytest.mark.parametrize("name", ["centre", "w9"])
+@pytest.mark.parametrize("name", ["centre", "w9", "sample_condition"])
 @pytest.mark.parametrize(("disease", "expected"), [(0, "confounded"), (1.2, "signal")])
 def test_a_signal_must_survive_within_a_batch_that_goes_with_the_label(name, disease, expected):
     site = mostly_label(12)
@@ -96,6 +112,26 @@ def test_a_signal_must_survive_within_a_batch_that_goes_with_the_label(name, dis
     assert result.validation_metrics["low"].iloc[0] > 0.5
     assert result.word == expected
     assert (repr(name) in result.reason) == (expected == "confounded")
+
+
+def test_a_blank_beside_a_tick_is_a_no():
+    treated = LABEL * (np.arange(SIZE) < 56)
+    cohort = study(shifted(people(), treated), {"antibiotics": np.where(treated, "yes", "")})
+    assert judged(cohort).word == "confounded"
+
+
+def test_a_batch_of_later_visits_is_seen():
+    person = 2 * (np.arange(SIZE) // 8) + LABEL
+    kit = LABEL * (np.arange(SIZE) // 2 % 4 > 0)
+    table = shifted(people() * people(5)[person] ** 0.3, kit, 2)
+    result = judged(study(table, {"patient": person, "kit": kit}))
+    assert result.validation_metrics["low"].iloc[0] > 0.5
+    assert result.word != "signal"
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_strong_disease_is_not_taken_for_depth(seed):
+    assert inferred_depth(study(shifted(people(seed), LABEL, 2, seed)).samples) is None
 
 
 def test_a_batch_that_changes_no_profile_costs_nothing():

@@ -21,7 +21,7 @@ def test_the_person_is_found_under_any_name_and_spelling(name, spellings):
 
 
 def test_the_person_is_found_in_the_ids_and_beside_a_wrongly_named_column():
-    ids = [f"P{person}_v{row // 2 % 2}" for row, person in enumerate(PERSON)]
+    ids = [f"{row:03}_P{person}_v{row // 2 % 2}" for row, person in enumerate(PERSON)]
     assert_grouped_by(study(TWICE, ids=ids), PERSON)
     columns = {"tube": np.arange(SIZE), "code": PERSON}
     assert_grouped_by(study(TWICE, columns, subject="tube"), PERSON)

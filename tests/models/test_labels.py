@@ -10,6 +10,7 @@ from sklearn.model_selection import cross_val_score
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.simulation import simulate_cohort
+from microbiome_assets.digests import digest
 from microbiome_assets.errors import UserError
 from microbiome_assets.models.aucrf import AUCRF
 from microbiome_assets.models.bart import BartClassifier
@@ -127,3 +128,6 @@ def test_scikit_learns_auroc_is_the_right_way_up_with_any_words(words):
 def test_a_cohort_matches_its_label_by_id():
     cohort = simulate_cohort(taxa=10).cohort
     assert Cohort("a", cohort.samples, cohort.label.iloc[::-1]).label.equals(cohort.label)
+    mask = (cohort.label == 1).iloc[::-1]
+    assert cohort[mask].label.all()
+    assert digest(cohort[::-1].in_order()) == digest(cohort.in_order())

@@ -27,7 +27,7 @@ def history(tmp_path):
     return ModelVersions(tmp_path / "models")
 
 
-def publish(history, aurocs, edited="", half_width=0.1, predictor=None, flaw=""):
+def publish(history, aurocs, edited="", half_width=0.1, predictor=None, flaw="", has_signal=True):
     table = pd.DataFrame({"test": list(aurocs), "value": list(aurocs.values())})
     table = table.assign(model="ensemble", inputs="microbiome", metric="auroc")
     table = table.assign(low=table["value"] - half_width, high=table["value"] + half_width)
@@ -37,7 +37,7 @@ def publish(history, aurocs, edited="", half_width=0.1, predictor=None, flaw="")
         table = pd.concat([table.assign(train="others"), table.assign(train="a", value=0.1)])
     table = pd.concat([table, table.assign(model="random_forest", value=0.2)])
     cohorts = {name: "new" if name == edited else "old" for name in aurocs}
-    return history.publish(predictor or TinyPredictor(), cohorts, table, flaw)
+    return history.publish(predictor or TinyPredictor(), cohorts, table, flaw, has_signal)
 
 
 def test_a_version_records_what_it_was_made_from(history):
@@ -186,3 +186,14 @@ def test_a_confounded_version_is_held_back_and_withdraws_its_twin(history):
     version = publish(history, {"a": 0.9}, edited="a", flaw="By 'hospital'.")
     assert (version.promoted, version.reason) == (False, "Held back: confounded. By 'hospital'.")
     assert history.current().number == 1
+
+
+def test_a_version_falls_with_any_cohort_that_turns_out_to_be_confounded(history):
+    publish(history, {"b": 0.9})
+    publish(history, {"a": 0.9, "b": 0.9}, flaw="By 'hospital'.")
+    assert history.current() is None
+
+
+def test_a_model_without_signal_does_not_replace_a_lone_cohorts(history):
+    publish(history, {"a": 0.81})
+    assert not publish(history, {"a": 0.14, "b": 0.14}, has_signal=False).promoted

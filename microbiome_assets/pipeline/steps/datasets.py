@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from microbiome_assets.checks.results import CONFOUNDED, PooledCohorts, Verdict
+from microbiome_assets.checks.results import CONFOUNDED, SIGNAL, PooledCohorts, Verdict
 from microbiome_assets.cohorts.manifest import RECIPE_KEYS, Manifest
 from microbiome_assets.cohorts.results import CohortLinks, CohortOverlap
 from microbiome_assets.cohorts.settings import MODEL_SETTINGS, Settings
@@ -144,8 +144,8 @@ def dataset_model(
     if len(names) == 1:
         metrics = validation_metrics[names[0]].validation_metrics
     members = (cohorts[name] for name in names)
-    prints = {cohort.name: digest([cohort.samples, cohort.label]) for cohort in members}
+    prints = {cohort.name: digest(cohort.in_order()) for cohort in members}
     flaw = dataset_verdict.reason if dataset_verdict.word == CONFOUNDED else ""
     judged = predictor.judged(dataset_verdict.inputs_with_signal, flaw)
-    version = versions.publish(judged, prints, metrics, flaw)
+    version = versions.publish(judged, prints, metrics, flaw, dataset_verdict.word == SIGNAL)
     return Result(versions.table(), published=[version.folder])
