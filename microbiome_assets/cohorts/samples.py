@@ -17,9 +17,12 @@ from microbiome_assets.cohorts.views import (
     MARKERS,
     MICROBIOME,
     VARIABLE_KINDS,
+    VIEW_SCALES,
     Scale,
+    check_view_name,
     headline_inputs,
     inputs_served_by,
+    is_further,
     views_of,
 )
 from microbiome_assets.errors import UserError
@@ -30,11 +33,17 @@ class View:
     """One table of measurements, with a row for each sample.
 
     Abundances are float64, as their file has them. A variable is float64 (yes and no as 1 and 0)
-    or text, with NaN where it is missing.
+    or text, with NaN where it is missing. A further view is float64, with NaN in a cell that was
+    not measured, and in the whole row of a sample that lacks the view.
     """
 
     table: pd.DataFrame
     scale: Scale
+
+    @cached_property
+    def present(self) -> np.ndarray:
+        """Whether each sample has the view at all."""
+        return self.table.notna().to_numpy().any(axis=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,8 +106,24 @@ class Samples:
         views = dict(self.views)
         for name, table in tables.items():
             kind = VARIABLE_KINDS.get(name)
-            views[name] = View(table, kind.scale if kind else scale_of(table.to_numpy()))
-        order = [*(name for name in views if name not in VARIABLE_KINDS), *VARIABLE_KINDS]
+            if name in self.further_views:
+                views[name] = View(table, views[name].scale)
+            else:
+                views[name] = View(table, kind.scale if kind else scale_of(table.to_numpy()))
+        return self._with_views(views)
+
+    def with_view(self, name: str, table: pd.DataFrame, scale: Scale) -> Samples:
+        """The same samples with a further view, whose rows are matched by sample id."""
+        check_view_name(name)
+        if scale not in VIEW_SCALES:
+            raise UserError(f"A view's scale is one of {', '.join(VIEW_SCALES)}, not {scale!r}.")
+        table = by_sample_id(self, table, f"values of {name}", gaps=True)
+        values = table.to_numpy(dtype=float)
+        table = pd.DataFrame(values, self.ids, table.columns.astype(str), copy=False)
+        return self._with_views({**self.views, name: View(table, scale)})
+
+    def _with_views(self, views: Mapping[str, View]) -> Samples:
+        order = [MICROBIOME, *filter(is_further, views), *VARIABLE_KINDS]
         return replace(
             self, views={n: views[n] for n in order if n in views and views[n].table.shape[1]}
         )
@@ -118,6 +143,16 @@ class Samples:
     @property
     def exposures(self) -> pd.DataFrame:
         return self.table(EXPOSOME)
+
+    @property
+    def measured_views(self) -> dict[str, View]:
+        """The views that are not made of metadata columns."""
+        return {name: view for name, view in self.views.items() if name not in VARIABLE_KINDS}
+
+    @property
+    def further_views(self) -> dict[str, View]:
+        """The measured views but for the microbiome."""
+        return {name: view for name, view in self.views.items() if is_further(name)}
 
     @property
     def variable_tables(self) -> dict[str, pd.DataFrame]:

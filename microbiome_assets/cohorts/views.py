@@ -1,13 +1,22 @@
 """The views that samples can have, and the sets of them that models are given as `inputs`."""
 
+import re
 from collections.abc import Collection
 from typing import Literal, NamedTuple
 
+from microbiome_assets.errors import UserError
+
 MICROBIOME, EXPOSOME, MARKERS = "microbiome", "exposome", "markers"
 
-# A table of abundances has one of the first four. Variables each have a unit of their own, and
-# tests are variables that are meant to tell the diagnosis.
-Scale = Literal["counts", "fractions", "percent", "other", "variables", "tests"]
+# A further view holds parts of a whole, amounts that each stand alone, or values of either sign.
+ViewScale = Literal["compositional", "concentration", "transformed"]
+COMPOSITIONAL: ViewScale = "compositional"
+CONCENTRATION: ViewScale = "concentration"
+TRANSFORMED: ViewScale = "transformed"
+VIEW_SCALES = (COMPOSITIONAL, CONCENTRATION, TRANSFORMED)
+# A table of taxa has one of the first four. Variables each have a unit of their own, and tests
+# are variables that are meant to tell the diagnosis.
+Scale = Literal["counts", "fractions", "percent", "other", "variables", "tests"] | ViewScale
 
 
 class VariableKind(NamedTuple):
@@ -27,6 +36,21 @@ VARIABLE_KINDS = {
     EXPOSOME: VariableKind("exposures", "exposure", "variables"),
     MARKERS: VariableKind("markers", "marker", "tests"),
 }
+
+
+def is_further(view: str) -> bool:
+    """Whether a view is a table of its own beside the taxa, such as metabolites."""
+    return view != MICROBIOME and view not in VARIABLE_KINDS
+
+
+def check_view_name(name: str) -> None:
+    """Refuse what cannot be the name of a further view."""
+    taken = [MICROBIOME, *VARIABLE_KINDS, *(w for k in VARIABLE_KINDS.values() for w in k[:2])]
+    if name.casefold() in (*taken, "taxon") or not re.fullmatch(r"[A-Za-z0-9_-]{1,40}", name):
+        raise UserError(
+            f"{name!r} cannot be the name of a further view. Choose another, such as metabolites, "
+            "of up to 40 letters, digits, - and _."
+        )
 
 
 def joined(*views: str) -> str:
