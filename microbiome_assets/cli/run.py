@@ -38,8 +38,8 @@ def run(
             typer.echo(f"  Report: {project.report_of(target.key)}")
             if target.verdict:
                 typer.echo("  Verdict: {}. {}".format(*target.verdict))
-    for folder, why in project.ignored_folders().items():
-        typer.echo(f"\n{folder} is ignored: {why}.")
+    for remark in project.ignored_remarks():
+        typer.echo(f"\n{remark}")
     failed = False
     for target in unfinished:
         # Waiting for the network is no error, unless that very cohort was asked for.

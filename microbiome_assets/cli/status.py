@@ -17,7 +17,7 @@ def status() -> None:
             typer.echo("    Verdict: {}. {}".format(*target.verdict))
         for note in target.notes:
             typer.echo(f"    {note}")
-    for folder, why in project.ignored_folders().items():
-        typer.echo(f"{folder} is ignored: {why}.")
+    for remark in project.ignored_remarks():
+        typer.echo(remark)
     if not targets:
         typer.echo("There are no cohorts yet. `microbiome-assets add` adds one.")

@@ -11,14 +11,15 @@ from datetime import UTC, datetime
 from typing import Any
 
 from microbiome_assets.checks.results import SIGNAL, Verdict
-from microbiome_assets.cohorts.findings import Finding
+from microbiome_assets.cohorts.findings import BlockedError, Finding
 from microbiome_assets.cohorts.remote.sources import Files
 from microbiome_assets.digests import digest
 from microbiome_assets.errors import UnavailableError, UserError
 from microbiome_assets.libraries import library_versions
 from microbiome_assets.parallel import sharing_cores
 from microbiome_assets.pipeline.arguments import arguments_of
-from microbiome_assets.pipeline.planning.fingerprints import PENDING, REPLIES, Fingerprints
+from microbiome_assets.pipeline.planning.fetching import assets_for
+from microbiome_assets.pipeline.planning.fingerprints import REPLIES, Fingerprints
 from microbiome_assets.pipeline.planning.sources import (
     UNFETCHED,
     Source,
@@ -44,17 +45,38 @@ def make(project: Project, key: str, step: Step, *, reuse: bool) -> Made:
     record = prints.record(key, step)
     if reuse and record and prints.is_current(source, step):
         return Made(record)
-    for upstream in prints.upstream(source, step):
-        if prints.content(upstream) == PENDING:
-            raise InputsChangedError(
-                f"{upstream.step.name} of {upstream.owner.key} is missing or out of date. "
-                f"Materialize it before {step.name}."
-            )
+    if outdated := prints.outdated_upstream(source, step):
+        raise InputsChangedError(_what_to_make_first(key, step, outdated))
     with (
         _noting_setbacks(Shelf(project, key, step.name), prints.of(source, step)),
         sharing_cores(project.lock_path(f"cores-{platform.node()}")),
     ):
         return _compute(source, step, prints)
+
+
+def recall(project: Project, key: str, step: Step, *, failures: bool = True) -> Made | None:
+    """Compute nothing: give the current result, or raise what the last attempt at it raised."""
+    prints, source = Fingerprints(project), read_source(project, key)
+    record, setback = prints.record(key, step), Shelf(project, key, step.name).setback()
+    if record and prints.is_current(source, step):
+        return Made(record)
+    if failures and setback and setback.fingerprint == prints.of(source, step):
+        if setback.check:
+            raise BlockedError(setback.check, setback.message)
+        raise UserError(setback.message)
+    return None
+
+
+def _what_to_make_first(key: str, step: Step, outdated: list[tuple[str, Step]]) -> str:
+    names: dict[str, list[str]] = {}
+    for owner, earlier in outdated:
+        names.setdefault(owner, []).append(earlier.name)
+    lists = [f"{', '.join(assets_for(own))} of {owner}" for owner, own in names.items()]
+    flag = " --deep" if step.when == "deep" else ""
+    return (
+        f"{step.name} needs results that are missing or out of date. First materialize, in this "
+        f"order: {'; then '.join(lists)}. `microbiome-assets run {key}{flag}` makes them all."
+    )
 
 
 def download_inputs(project: Project, key: str, step: Step) -> None:
@@ -72,7 +94,9 @@ def _noting_setbacks(shelf: Shelf, fingerprint: str) -> Iterator[None]:
     except InputsChangedError:
         raise
     except Exception as error:
-        shelf.note(Setback(fingerprint, plain_message(error), isinstance(error, UnavailableError)))
+        waiting = isinstance(error, UnavailableError)
+        check = error.finding.check if isinstance(error, BlockedError) else ""
+        shelf.note(Setback(fingerprint, plain_message(error), waiting, check))
         raise
 
 
@@ -82,12 +106,15 @@ def plain_message(error: BaseException) -> str:
 
 def _compute(source: Source, step: Step, prints: Fingerprints) -> Made:
     from microbiome_assets.reports.export import markdown_table
+    from microbiome_assets.reports.lineages import with_lineages
 
     project, start = prints.project, time.perf_counter()
     returned = step.compute(**arguments_of(source, step, prints))
     result = returned if isinstance(returned, Result) else Result(returned)
     tables, main = result.tables, next(iter(result.tables.values()))
-    figure, remark = _figure(source, step, prints, tables)
+    lineages = _lineages(source, step, prints)
+    figure, remark = _figure(step, lineages | tables)
+    preview = with_lineages(main.iloc[:_PREVIEW_ROWS, :_PREVIEW_COLUMNS], lineages)
     before = prints.inputs(source, step)
     now = Fingerprints(project).inputs(read_source(project, source.key), step)
     # Fetching a reply is the step's own doing.
@@ -105,7 +132,7 @@ def _compute(source: Source, step: Step, prints: Fingerprints) -> Made:
         tables=list(tables),
         rows=len(main),
         columns={name: str(kind) for name, kind in main.dtypes.iloc[:_SCHEMA_COLUMNS].items()},
-        preview=markdown_table(main.iloc[:_PREVIEW_ROWS, :_PREVIEW_COLUMNS]),
+        preview=markdown_table(preview),
         numbers={name: _plain(value) for name, value in tables.summary().items()} | remark,
         findings=_findings(tables),
         published=[path.relative_to(project.results).as_posix() for path in result.published],
@@ -113,20 +140,21 @@ def _compute(source: Source, step: Step, prints: Fingerprints) -> Made:
     return Made(record, tables, result.parts, figure)
 
 
-def _figure(
-    source: Source, step: Step, prints: Fingerprints, tables: Tables
-) -> tuple[bytes | None, dict[str, str]]:
-    """The figure for the asset's page, or why there is none: the analysis stands without it."""
+def _lineages(source: Source, step: Step, prints: Fingerprints) -> dict[str, Any]:
+    """With the cohorts' lineages, the asset's page tells what an OTU is."""
     import pandas as pd
 
-    from microbiome_assets.reports.figures import asset_figure
-
-    # With the cohorts' lineages, a figure names an OTU's genus.
     keys = {u.owner.key for u in prints.upstream(source, step) if u.step.name == "checked_cohort"}
     known = [Shelf(prints.project, key, "checked_cohort").part("lineages") for key in sorted(keys)]
-    lineages = {"lineages": pd.concat(known, ignore_index=True)} if known else {}
+    return {"lineages": pd.concat(known, ignore_index=True)} if known else {}
+
+
+def _figure(step: Step, tables: dict[str, Any]) -> tuple[bytes | None, dict[str, str]]:
+    """The figure for the asset's page, or why there is none: the analysis stands without it."""
+    from microbiome_assets.reports.figures import asset_figure
+
     try:
-        return asset_figure(step.name, lineages | tables), {}
+        return asset_figure(step.name, tables), {}
     except Exception as error:
         return None, {"figure": f"It could not be drawn. {plain_message(error)}"}
 

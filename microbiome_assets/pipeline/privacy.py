@@ -37,7 +37,9 @@ def dagster_settings(project: Project) -> str:
     if not isinstance(settings, dict | None):
         raise UserError(f"{own} must hold `name: value` settings. Correct it, or remove it.")
     off = {name: {"enabled": False} for name in ("telemetry", "nux")}
-    return yaml.safe_dump((settings or {}) | off)
+    # Dagster's default prints several lines for every step. Its history keeps them all the same.
+    quiet = {"python_logs": {"python_log_level": "INFO"}}
+    return yaml.safe_dump(quiet | (settings or {}) | off)
 
 
 def plain_dagster_home(project: Project) -> Path:

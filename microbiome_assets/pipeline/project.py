@@ -89,6 +89,9 @@ class Project:
         folders = self._cohort_folders()
         return {f.relative_to(self.root): why for f in folders if (why := _why_not_a_cohort(f))}
 
+    def ignored_remarks(self) -> list[str]:
+        return [f"{folder} is ignored: {why}." for folder, why in self.ignored_folders().items()]
+
     def _cohort_folders(self) -> list[Path]:
         # Dot-folders are passed over, so that a cohort can be copied in and then renamed.
         return sorted(

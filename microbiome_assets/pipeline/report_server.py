@@ -11,20 +11,31 @@ from urllib.parse import urlsplit
 from microbiome_assets.pipeline.project import Project
 
 
+def report_path(project: Project, key: str) -> str:
+    """As on disk, so that the reports' links to each other work in both places."""
+    return project.report_of(key).relative_to(project.results).as_posix()
+
+
 @contextmanager
-def serving_reports(project: Project, host: str) -> Iterator[str]:
-    """Yield the address of the list of reports, on a free port."""
+def serving_reports(project: Project, host: str, port: int) -> Iterator[str]:
+    """Yield the address of the list of reports."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self) -> None:
             made = [key for key in project.all_keys() if project.report_of(key).exists()]
-            name = self.path.removeprefix("/")
+            paths = {key: report_path(project, key) for key in made}
+            name = urlsplit(self.path).path.removeprefix("/")
             # Another site's page must not read patients' data by pointing its name at this host.
             is_local = urlsplit(f"//{self.headers['Host']}").hostname in (host, "localhost")
-            if not is_local or (name and name not in made):
+            if not is_local or name not in ("", *paths, *paths.values()):
                 self.send_error(HTTPStatus.NOT_FOUND)
                 return
-            page = project.report_of(name).read_bytes() if name else _index(made)
+            if name in paths:
+                self.send_response(HTTPStatus.FOUND)
+                self.send_header("Location", f"/{paths[name]}")
+                self.end_headers()
+                return
+            page = (project.results / name).read_bytes() if name else _index(paths)
             self.send_response(HTTPStatus.OK)
             self.send_header("Content-Type", "text/html; charset=utf-8")
             self.send_header("Content-Length", str(len(page)))
@@ -34,7 +45,7 @@ def serving_reports(project: Project, host: str) -> Iterator[str]:
         def log_message(self, format: str, *args: object) -> None:
             pass
 
-    with ThreadingHTTPServer((host, 0), Handler) as server:
+    with ThreadingHTTPServer((host, port), Handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
             yield f"http://{host}:{server.server_port}/"
@@ -42,8 +53,10 @@ def serving_reports(project: Project, host: str) -> Iterator[str]:
             server.shutdown()
 
 
-def _index(keys: list[str]) -> bytes:
-    items = "".join(f'<li><a href="/{key}">{key}</a>' for key in map(html.escape, keys))
+def _index(paths: dict[str, str]) -> bytes:
+    items = "".join(
+        f'<li><a href="/{html.escape(path)}">{html.escape(key)}</a>' for key, path in paths.items()
+    )
     return (
         '<!doctype html><title>Reports</title><body style="font: 16px/1.8 system-ui; margin: 2rem">'
         f"<h1>Reports</h1><ul>{items or 'None has been made yet.'}</ul>"

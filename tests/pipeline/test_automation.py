@@ -6,21 +6,21 @@ from filelock import FileLock
 
 from microbiome_assets.models.versions import ModelVersions
 from microbiome_assets.pipeline.addresses import UI_URL_VARIABLE
-from microbiome_assets.pipeline.definitions import automation, build_defs, history
+from microbiome_assets.pipeline.definitions import build_defs, history, survey
 from tests.projects import add_simulated, free_port, remade, states, stored
 
 
 @pytest.fixture
 def instance(project, monkeypatch):
-    monkeypatch.setattr(automation, "SETTLE_SECONDS", 0)
+    monkeypatch.setattr(survey, "SETTLE_SECONDS", 0)
     monkeypatch.setenv(UI_URL_VARIABLE, f"http://127.0.0.1:{free_port()}")
     with history.open_history(project) as instance:
         yield instance
 
 
-def tick(definitions, instance):
+def tick(definitions, instance, sensor="retrain_on_change"):
     context = dg.build_sensor_context(instance, definitions=definitions)
-    return definitions.resolve_sensor_def("retrain_on_change").evaluate_tick(context)
+    return definitions.resolve_sensor_def(sensor).evaluate_tick(context)
 
 
 def settle(project, instance):
@@ -35,10 +35,13 @@ def settle(project, instance):
 
 
 def execute(definitions, instance, request):
-    return definitions.resolve_job_def(request.job_name).execute_in_process(
+    job = definitions.resolve_job_def(request.job_name).get_subset(
+        asset_selection=set(request.asset_selection),
+        asset_check_selection=set(request.asset_check_keys),
+    )
+    return job.execute_in_process(
         instance=instance,
         partition_key=request.partition_key,
-        asset_selection=request.asset_selection,
         tags=request.tags,
         raise_on_error=False,
     )
@@ -106,6 +109,10 @@ def test_the_schedules_skip_unless_something_changed(project, instance):
     assert cohorts.evaluate_tick(context).skip_message == "Nothing has changed."
     project.report_of("gut").unlink()
     assert [r.partition_key for r in datasets.evaluate_tick(context).run_requests] == ["gut"]
+    assert "left to nightly_datasets" in cohorts.evaluate_tick(context).skip_message
+    project.report_of("gut.a").unlink()
+    (project.data_of("gut") / "dataset.yaml").write_text("folds: 3\nrepeats: 1\n")
+    assert "gut out of date: follows gut.a" in datasets.evaluate_tick(context).skip_message
 
 
 def test_without_a_webserver_the_sensor_names_the_waiting_cohort(project, instance):
@@ -122,12 +129,46 @@ def test_the_sensor_stands_back_for_a_command_and_for_a_copy(project, instance, 
     assert tick(definitions, instance).run_requests
     with FileLock(project.lock_path("run")):
         assert not tick(definitions, instance).run_requests
-    monkeypatch.setattr(automation, "SETTLE_SECONDS", 3600)
+    monkeypatch.setattr(survey, "SETTLE_SECONDS", 3600)
     assert not tick(definitions, instance).run_requests
 
 
-def test_a_new_history_learns_of_stored_results_and_retrains_nothing(project):
-    with dg.instance_for_test() as empty:
-        result = tick(build_defs(project), empty)
-    assert not result.run_requests
-    assert {(e.partition, e.asset_key.path[0]) for e in result.asset_events} == set(stored(project))
+def test_a_hand_launched_run_that_was_terminated_stays_stopped(project, instance):
+    project.report_of("gut.a").unlink()
+    definitions = build_defs(project)
+    job, tags = definitions.resolve_job_def("cohorts"), {history.PARTITION_TAG: "gut.a"}
+    instance.report_run_canceled(instance.create_run_for_job(job, tags=tags))
+    assert "gut.a was terminated" in tick(definitions, instance).skip_message
+    manifest = project.data_of("gut.a") / "cohort.yaml"
+    manifest.write_text(manifest.read_text() + "citation: A study.\n")
+    assert [r.partition_key for r in tick(definitions, instance).run_requests] == ["gut.a"]
+
+
+def test_a_run_that_ended_with_its_ui_is_started_again(project, instance):
+    project.report_of("gut").unlink()
+    definitions = build_defs(project)
+    (request,) = tick(definitions, instance).run_requests
+    job = definitions.resolve_job_def(request.job_name)
+    instance.create_run_for_job(job, tags=request.tags, status=dg.DagsterRunStatus.STARTED)
+    history.close_abandoned_ui_runs(instance)
+    assert tick(definitions, instance).run_requests
+
+
+def test_checks_that_a_failed_click_never_ran_are_not_left_failed(project, instance):
+    path = project.data_of("gut.a") / "abundance.tsv"
+    path.write_text(path.read_text().rstrip().rpartition("\t")[0] + "\t-12\n")
+    definitions = build_defs(project)
+    assets = [dg.AssetKey(name) for name in ("raw_abundance", "raw_metadata")]
+    definitions.resolve_implicit_global_asset_job_def().execute_in_process(
+        instance=instance, partition_key="gut.a", asset_selection=assets, raise_on_error=False
+    )
+
+    def recordings():
+        requests = tick(definitions, instance, "show_status").run_requests
+        return [request for request in requests if request.partition_key == "gut.a"]
+
+    (request,) = recordings()
+    assert not request.asset_selection
+    assert {key.name for key in request.asset_check_keys} == {"unique_ids", "up_to_date"}
+    assert execute(definitions, instance, request).success
+    assert not recordings()

@@ -20,7 +20,10 @@ from tests.test_docs import blocks
 def test_definitions_load(tmp_path, cohorts):
     definitions = build_defs(Project(tmp_path), cohorts)
     dg.Definitions.validate_loadable(definitions)
-    assert {spec.key.path[0] for spec in definitions.resolve_all_asset_specs()} == set(STEPS)
+    assert {spec.key.path[0] for spec in definitions.resolve_all_asset_specs()} == {
+        *STEPS,
+        "data_folder",
+    }
 
 
 def test_loading_opens_no_file_of_the_project(project):
@@ -87,7 +90,27 @@ def test_models_never_descend_from_whole_cohort_imputation_or_filtering():
 def test_ena_is_upstream_of_the_raw_tables(tmp_path):
     specs = build_defs(Project(tmp_path), ["a.b"]).resolve_all_asset_specs()
     parents = {s.key.path[0]: {dep.asset_key.path[0] for dep in s.deps} for s in specs}
-    assert parents["raw_metadata"] == {"raw_ena_runs", "raw_ena_samples", "raw_abundance"}
+    assert parents["raw_metadata"] == {
+        "raw_ena_runs",
+        "raw_ena_samples",
+        "raw_abundance",
+        "data_folder",
+    }
+
+
+def test_materialize_all_leaves_out_the_slow_analyses_and_still_makes_the_report(project):
+    slow = next(step.name for step in STEPS.values() if step.when == "deep")
+    job = build_defs(project).resolve_implicit_global_asset_job_def()
+    selection = [dg.AssetKey(name) for name in ("raw_metadata", slow, "cohort_report")]
+    result = job.execute_in_process(partition_key="gut.a", asset_selection=selection)
+    made = {event.asset_key.path[0] for event in result.get_asset_materialization_events()}
+    assert made == {"raw_metadata", "cohort_report"}
+    assert Shelf(project, "gut.a", slow).record() is None
+
+
+def test_a_finished_cohort_has_every_asset_of_its_job(project):
+    for key in build_defs(project).resolve_job_def("cohorts").asset_layer.executable_asset_keys:
+        assert Shelf(project, "gut.a", key.path[0]).record(), key
 
 
 def test_every_check_belongs_to_an_asset():

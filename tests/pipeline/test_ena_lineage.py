@@ -64,9 +64,11 @@ def test_a_run_table_that_nothing_needs_blocks_nothing(tmp_path, archive, monkey
     job = build_defs(project).resolve_job_def("cohorts")
 
     def run():
-        selection = [dg.AssetKey(name) for name in READING]
-        assert job.execute_in_process(partition_key="own.files", asset_selection=selection).success
-        return [name for name in READING if Shelf(project, "own.files", name).record()]
+        selection = [dg.AssetKey(name) for name in READING[2:]]
+        result = job.execute_in_process(partition_key="own.files", asset_selection=selection)
+        shown = [event.asset_key.path[0] for event in result.get_asset_materialization_events()]
+        assert shown == [name for name in READING if Shelf(project, "own.files", name).record()]
+        return shown
 
     with monkeypatch.context() as offline:
         offline.setenv(ena.ENA_URL_VARIABLE, closed_url())

@@ -21,7 +21,9 @@ def test_a_file_edited_while_it_is_read_stores_nothing_and_blames_nobody(project
 def test_a_dataset_never_trains_on_a_cohorts_outdated_results(project):
     path = project.data_of("gut.a") / "metadata.tsv"
     path.write_text(path.read_text().replace("\tcase\t", "\tcontrol\t", 1))
-    with pytest.raises(InputsChangedError, match=r"gut\.a"):
+    with pytest.raises(
+        InputsChangedError, match=r"order: raw_abundance, raw_metadata, checked_cohort.* of gut\.a"
+    ):
         make(project, "gut", STEPS["pooled_model"], reuse=False)
 
 

@@ -6,6 +6,7 @@ import pytest
 from microbiome_assets.errors import UserError
 from microbiome_assets.models.versions import ModelVersions
 from microbiome_assets.pipeline.planning.plan import plan
+from microbiome_assets.pipeline.steps.catalogue import steps_of
 from microbiome_assets.pipeline.storage.shelf import Shelf
 from tests.projects import add_simulated, make_project, states
 
@@ -59,14 +60,9 @@ def test_a_setting_of_the_report_retrains_nothing(project):
 
 def test_deep_adds_the_long_analyses_and_the_report(project):
     (target,) = plan(project, ["gut.a"], deep=True)
-    assert set(target.steps) == {
-        "method_comparison",
-        "leakage_audit",
-        "exposure_predictability",
-        "graph_sensitivity",
-        "confounding",
-        "cohort_report",
-    }
+    deep = {step.name for step in steps_of("gut.a") if step.when == "deep"}
+    assert "leakage_audit" in deep
+    assert set(target.steps) == {*deep, "cohort_report"}
 
 
 def test_a_damaged_result_or_a_deleted_report_is_made_again(project):

@@ -1,22 +1,28 @@
 """Each step as a partitioned Dagster asset with its checks."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import dagster as dg
 
-from microbiome_assets.cohorts.findings import CHECKS, BlockedError
-from microbiome_assets.digests import digest
-from microbiome_assets.errors import UserError
-from microbiome_assets.pipeline.definitions.history import OVERTAKEN_TAG, PLAN_TAG
+from microbiome_assets.pipeline.definitions.checks import check_specs
+from microbiome_assets.pipeline.definitions.data_folder import DATA_FOLDER, folders_are_cohorts
+from microbiome_assets.pipeline.definitions.materializing import materialize
 from microbiome_assets.pipeline.definitions.metadata import reports_link
 from microbiome_assets.pipeline.definitions.resources import ProjectResource
-from microbiome_assets.pipeline.execution import InputsChangedError, make
-from microbiome_assets.pipeline.planning.sources import cohort_source
+from microbiome_assets.pipeline.planning.fetching import fetcher_of, is_fetched
 from microbiome_assets.pipeline.project import dataset_of
 from microbiome_assets.pipeline.steps.catalogue import STEPS, edges_of
 from microbiome_assets.pipeline.steps.declaration import Step
+
+# The lineage page opens with each group as one box, so these are the first words that it shows.
+_GROUPS = {
+    "raw": DATA_FOLDER.group_name,
+    "prepared": "checked_cohort",
+    "models": "cohort_models",
+    "deep": "slow_analyses",
+    "dataset": "dataset_model",
+}
 
 
 def partitions_of(cohorts: Sequence[str]) -> dict[str, dg.StaticPartitionsDefinition]:
@@ -27,90 +33,57 @@ def partitions_of(cohorts: Sequence[str]) -> dict[str, dg.StaticPartitionsDefini
     }
 
 
-def build_assets(cohorts: Sequence[str]) -> list[dg.AssetsDefinition]:
+def build_assets(cohorts: Sequence[str]) -> list[dg.AssetsDefinition | dg.AssetSpec]:
     partitions = partitions_of(cohorts)
     fan_in = dg.StaticPartitionMapping({key: dataset_of(key) for key in cohorts})
-    return [_asset(step, partitions[step.scope], fan_in) for step in STEPS.values()]
+    assets: list[dg.AssetsDefinition | dg.AssetSpec] = [DATA_FOLDER, folders_are_cohorts]
+    for step in STEPS.values():
+        spec = _spec(step, partitions[step.scope], fan_in)
+        # As an external asset it is in no job or backfill, which most cohorts could never finish.
+        assets.append(spec if is_fetched(step) else _asset(step, spec, partitions[step.scope]))
+    return assets
+
+
+def _spec(
+    step: Step, partitions: dg.StaticPartitionsDefinition, fan_in: dg.StaticPartitionMapping
+) -> dg.AssetSpec:
+    upstream = {edge.step.name: edge.step.scope for edge in edges_of(step).values()}
+    # Not as inputs, which Dagster would read whole, and also for a result that is reused.
+    deps = [
+        dg.AssetDep(name, partition_mapping=None if scope == step.scope else fan_in)
+        for name, scope in upstream.items()
+    ]
+    if "files" in step.parameters and not is_fetched(step):
+        deps.append(dg.AssetDep(DATA_FOLDER))
+    return dg.AssetSpec(
+        step.name,
+        deps=deps,
+        description=_description(step),
+        group_name="ena_if_used" if is_fetched(step) else _GROUPS.get(step.stage, step.stage),
+        tags={"stage": step.stage},
+        partitions_def=partitions,
+        code_version=step.code,
+        skippable=True,
+    ).with_io_manager_key("results")
+
+
+def _description(step: Step) -> str:
+    if is_fetched(step):
+        return f"{step.description} It is fetched with `{fetcher_of(step).name}`."
+    if step.when == "deep":
+        return f"Slow, and so left out of *Materialize all*. {step.description}"
+    return step.description + (reports_link() if step.stage == "reports" else "")
 
 
 def _asset(
-    step: Step, partitions: dg.StaticPartitionsDefinition, fan_in: dg.StaticPartitionMapping
+    step: Step, spec: dg.AssetSpec, partitions: dg.PartitionsDefinition
 ) -> dg.AssetsDefinition:
-    upstream = {edge.step.name: edge.step.scope for edge in edges_of(step).values()}
-
-    @dg.asset(
-        name=step.name,
-        # One group, since the lineage page opens with several of them folded shut.
-        group_name="microbiome",
-        tags={"stage": step.stage},
-        description=step.description + (reports_link() if step.stage == "reports" else ""),
-        partitions_def=partitions,
-        # Not as inputs, which Dagster would read whole, and also for a result that is reused.
-        deps=[
-            dg.AssetDep(name, partition_mapping=None if scope == step.scope else fan_in)
-            for name, scope in upstream.items()
-        ],
-        check_specs=_check_specs(step, partitions),
-        code_version=step.code,
-        io_manager_key="results",
+    # Dagster fails every check that a failed run selected, so ours select the asset alone.
+    @dg.multi_asset(
+        name=step.name, specs=[spec], check_specs=check_specs(step, partitions), can_subset=True
     )
     def asset(context: dg.AssetExecutionContext, project: ProjectResource) -> Iterator[Any]:
-        key, folder, is_needed = context.partition_key, project.open(), True
-        try:
-            if step.needed_by:
-                source = cohort_source(folder, key)
-                is_needed = source.needs(step)
-                if not (is_needed or source.tries(step)):
-                    raise UserError(
-                        "This cohort does not need it, and it has no accession or is offline."
-                    )
-            # A planned run skips what is current after all; a click in the UI remakes it.
-            made = make(folder, key, step, reuse=PLAN_TAG in context.run.tags)
-        except UserError as error:
-            if not is_needed:
-                # With no output at all, Dagster would skip the steps that can do without it.
-                yield dg.MaterializeResult(value=None, metadata={"not fetched": str(error)})
-                return
-            if isinstance(error, InputsChangedError):
-                context.instance.add_run_tags(context.run.run_id, {OVERTAKEN_TAG: "true"})
-            if isinstance(error, BlockedError) and error.finding.check in step.checks:
-                yield _check_result(error.finding.check, False, error.finding.message)
-            raise dg.Failure(str(error), allow_retries=False) from None
-        yield dg.MaterializeResult(
-            value=made, data_version=dg.DataVersion(digest(made.record.contents))
-        )
-        for check in step.checks:
-            found = [finding for finding in made.record.findings if finding["check"] == check]
-            failed = [finding for finding in found if not finding["passed"]]
-            message = " ".join(finding["message"] for finding in failed or found)
-            yield _check_result(check, not failed, message or "Nothing found.")
+        if context.selected_asset_keys:
+            yield from materialize(context, project.open(), step)
 
     return asset
-
-
-def _check_specs(step: Step, partitions: dg.PartitionsDefinition) -> list[dg.AssetCheckSpec]:
-    # Without partitions, a cohort that passes would hide one that fails.
-    with warnings.catch_warnings(action="ignore", category=dg.PreviewWarning):
-        return [
-            dg.AssetCheckSpec(
-                check,
-                asset=step.name,
-                description=CHECKS[check][1],
-                blocking=_blocks(check),
-                partitions_def=partitions,
-            )
-            for check in step.checks
-        ]
-
-
-def _check_result(check: str, passed: bool, message: str) -> dg.AssetCheckResult:
-    return dg.AssetCheckResult(
-        check_name=check,
-        passed=passed,
-        severity=dg.AssetCheckSeverity.ERROR if _blocks(check) else dg.AssetCheckSeverity.WARN,
-        metadata={"finding": dg.MetadataValue.text(message)},
-    )
-
-
-def _blocks(check: str) -> bool:
-    return CHECKS[check][0] == "blocking"

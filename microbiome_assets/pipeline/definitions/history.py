@@ -1,17 +1,29 @@
-"""Dagster's record of runs: opening it, and reading what is in flight."""
+"""Dagster's record of runs: opening it, and reading what is in flight and how the last ended."""
+
+from collections.abc import Mapping
 
 import dagster as dg
 from filelock import FileLock
 
 from microbiome_assets.atomic import write_text
 from microbiome_assets.errors import UserError
+from microbiome_assets.pipeline.planning.plan import Target
 from microbiome_assets.pipeline.privacy import dagster_settings, plain_dagster_home
 from microbiome_assets.pipeline.project import Project
 
 PARTITION_TAG = "dagster/partition"
+DATA_VERSION_TAG = "dagster/data_version"
 PLAN_TAG = "microbiome-assets/plan"
+EDITION_TAG = "microbiome-assets/edition"
 COMMAND_TAG = "microbiome-assets/command"
-OVERTAKEN_TAG = "microbiome-assets/overtaken-by-an-edit"
+# On a run that computes nothing, and tells the history what is stored.
+RECORD_TAG = "microbiome-assets/records-stored-results"
+# On a run that ended through no fault of its own, and at nobody's wish.
+RESUMABLE_TAG = "microbiome-assets/resumable"
+# On a run that passed over the slow analyses that it had selected.
+LEFT_OUT_TAG = "microbiome-assets/left-out"
+# Followed by an asset's name. Its value is a digest of the message with which that failed.
+PROBLEM_TAG = "microbiome-assets/failed-"
 
 _UNDER_WAY = [
     dg.DagsterRunStatus.STARTING,
@@ -37,34 +49,89 @@ def open_history(project: Project) -> dg.DagsterInstance:
         return instance
 
 
-def keys_in_flight(instance: dg.DagsterInstance) -> set[str]:
+def plan_tags(target: Target) -> dict[str, str]:
+    return {PLAN_TAG: target.fingerprint, EDITION_TAG: target.edition}
+
+
+def keys_in_flight(instance: dg.DagsterInstance, recordings: bool = True) -> set[str]:
     """The partitions of unfinished runs."""
     runs = instance.get_runs(dg.RunsFilter(statuses=_UNFINISHED))
-    return {run.tags[PARTITION_TAG] for run in runs if PARTITION_TAG in run.tags}
+    counted = [run.tags for run in runs if recordings or RECORD_TAG not in run.tags]
+    return {tags[PARTITION_TAG] for tags in counted if PARTITION_TAG in tags}
 
 
 def backfill_in_flight(instance: dg.DagsterInstance) -> bool:
     return any(b.status.value == "REQUESTED" for b in instance.get_backfills(limit=20))
 
 
-def last_attempt_broke(instance: dg.DagsterInstance, key: str, fingerprint: str) -> bool:
-    """Whether this very work ended a run that could leave no note, as when memory ran out."""
+def excuse_backfills(instance: dg.DagsterInstance) -> None:
+    """Dagster fails a backfill for the slow analyses that were left out of it on purpose."""
+    for backfill in instance.get_backfills(limit=20):
+        if backfill.status.value == "COMPLETED_FAILED" and backfill.error is None:
+            runs = instance.get_runs(dg.RunsFilter(tags={"dagster/backfill": backfill.backfill_id}))
+            if all(run.is_success for run in runs) and any(LEFT_OUT_TAG in r.tags for r in runs):
+                succeeded = type(backfill.status)("COMPLETED_SUCCESS")
+                instance.update_backfill(backfill.with_status(succeeded))
+
+
+def is_turned_off(instance: dg.DagsterInstance, sensor: str) -> bool:
+    states = instance.all_instigator_state()
+    return any(s.instigator_name == sensor and s.status.value == "STOPPED" for s in states)
+
+
+def last_attempt(instance: dg.DagsterInstance, key: str) -> dg.DagsterRun | None:
+    """The partition's last run that was to compute something."""
+    cursor = None
+    while runs := instance.get_runs(dg.RunsFilter(tags={PARTITION_TAG: key}), cursor, limit=1):
+        if RECORD_TAG not in runs[0].tags:
+            return runs[0]
+        cursor = runs[0].run_id
+    return None
+
+
+def was_last(instance: dg.DagsterInstance, key: str, tags: Mapping[str, str]) -> bool:
     runs = instance.get_runs(dg.RunsFilter(tags={PARTITION_TAG: key}), limit=1)
-    return any(
-        run.status == dg.DagsterRunStatus.FAILURE and run.tags.get(PLAN_TAG) == fingerprint
-        for run in runs
-        if OVERTAKEN_TAG not in run.tags
-    )
+    return any(tags.items() <= run.tags.items() for run in runs)
+
+
+def failed_runs(instance: dg.DagsterInstance, key: str) -> list[dg.DagsterRun]:
+    """The latest, newest first."""
+    failed = dg.RunsFilter(tags={PARTITION_TAG: key}, statuses=[dg.DagsterRunStatus.FAILURE])
+    return list(instance.get_runs(failed, limit=10))
+
+
+def obstacle(instance: dg.DagsterInstance, target: Target) -> str:
+    """Why the target's last run forbids starting it again unasked, if it does."""
+    run = last_attempt(instance, target.key)
+    if run is None or RESUMABLE_TAG in run.tags:
+        return ""
+    # As when memory ran out, which leaves no note beside the results.
+    if run.status == dg.DagsterRunStatus.FAILURE and run.tags.get(PLAN_TAG) == target.fingerprint:
+        return "failed: see its last run."
+    if run.status != dg.DagsterRunStatus.CANCELED:
+        return ""
+    if EDITION_TAG not in run.tags:
+        # A run that was launched by hand does not say what files it was for.
+        instance.add_run_tags(run.run_id, {EDITION_TAG: target.edition})
+    if run.tags.get(EDITION_TAG, target.edition) == target.edition:
+        return "was terminated, and stays stopped until its files or settings change."
+    return ""
 
 
 def close_abandoned_commands(instance: dg.DagsterInstance, alive: str = "") -> None:
     """Close the runs of every `run` command but the one that is `alive`."""
     for run in instance.get_runs(dg.RunsFilter(statuses=_UNFINISHED)):
         if run.tags.get(COMMAND_TAG, alive) != alive:
-            instance.report_run_canceled(run, "The command that started this run was stopped.")
+            _close(instance, run, "The command that started this run was stopped.")
 
 
 def close_abandoned_ui_runs(instance: dg.DagsterInstance) -> None:
     for run in instance.get_runs(dg.RunsFilter(statuses=_UNDER_WAY)):
         if COMMAND_TAG not in run.tags:
-            instance.report_run_canceled(run, "The UI that started this run was stopped.")
+            _close(instance, run, "The UI that started this run was stopped.")
+
+
+def _close(instance: dg.DagsterInstance, run: dg.DagsterRun, why: str) -> None:
+    if run.status != dg.DagsterRunStatus.CANCELING:
+        instance.add_run_tags(run.run_id, {RESUMABLE_TAG: "interrupted"})
+    instance.report_run_canceled(run, why)

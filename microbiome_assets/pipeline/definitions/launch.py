@@ -13,7 +13,7 @@ def launch(project: Project, target: Target, command: str) -> str:
     """Make the target's steps. Returns what went wrong, if anything did."""
     tags = {
         history.PARTITION_TAG: target.key,
-        history.PLAN_TAG: target.fingerprint,
+        **history.plan_tags(target),
         history.COMMAND_TAG: command,
     }
     try:
@@ -23,6 +23,7 @@ def launch(project: Project, target: Target, command: str) -> str:
             reconstructable_kwargs={
                 "root": str(project.root),
                 "name": job_name(target.key),
+                "steps": list(target.steps),
                 "cohorts": project.cohort_keys(),
             },
         )
@@ -33,7 +34,6 @@ def launch(project: Project, target: Target, command: str) -> str:
                 instance,
                 run_config={"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
                 tags=tags,
-                asset_selection=[dg.AssetKey(name) for name in target.steps],
             ) as result:
                 errors = [
                     event.step_failure_data.error for event in result.get_step_failure_events()

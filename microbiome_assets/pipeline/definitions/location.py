@@ -8,8 +8,9 @@ import dagster as dg
 from microbiome_assets.pipeline.addresses import BROKER_VARIABLE
 from microbiome_assets.pipeline.definitions.assets import build_assets
 from microbiome_assets.pipeline.definitions.automation import build_schedules, build_sensor
-from microbiome_assets.pipeline.definitions.jobs import JOBS
+from microbiome_assets.pipeline.definitions.jobs import JOBS, job_of
 from microbiome_assets.pipeline.definitions.resources import ProjectResource, ResultsIOManager
+from microbiome_assets.pipeline.definitions.watching import build_watcher
 from microbiome_assets.pipeline.project import Project
 
 
@@ -20,15 +21,18 @@ def build_defs(project: Project, cohorts: list[str] | None = None) -> dg.Definit
         assets=build_assets(cohorts),
         resources={"project": resource, "results": ResultsIOManager(project=resource)},
         jobs=JOBS,
-        sensors=[build_sensor(project, cohorts)],
+        sensors=[build_sensor(project, cohorts), build_watcher(project, cohorts)],
         schedules=build_schedules(project, cohorts),
         executor=_executor(),
     )
 
 
-def load_job(root: str, name: str, cohorts: list[str]) -> dg.JobDefinition:
-    """One job, from arguments that can be sent to another process."""
-    return build_defs(Project(Path(root)), cohorts).resolve_job_def(name)
+def load_job(root: str, name: str, steps: list[str], cohorts: list[str]) -> dg.JobDefinition:
+    """A job of just these steps, from arguments that can be sent to another process."""
+    whole = build_defs(Project(Path(root)), cohorts)
+    return dg.Definitions(
+        whole.assets, jobs=[job_of(name, steps)], resources=whole.resources, executor=whole.executor
+    ).resolve_job_def(name)
 
 
 def _executor() -> dg.ExecutorDefinition:

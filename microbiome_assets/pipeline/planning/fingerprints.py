@@ -23,6 +23,10 @@ class Upstream(NamedTuple):
     step: Step
     part: str
 
+    @property
+    def name(self) -> str:
+        return f"{self.parameter} of {self.owner.key}"
+
 
 class Fingerprints:
     """One consistent look at a project: every answer is worked out once and kept."""
@@ -38,10 +42,7 @@ class Fingerprints:
     def inputs(self, source: Source, step: Step) -> dict[str, str]:
         """The fingerprint of everything that the step reads, by name."""
         if (source.key, step.name) not in self._inputs:
-            upstream = {
-                f"{u.parameter} of {u.owner.key}": self.content(u)
-                for u in self.upstream(source, step)
-            }
+            upstream = {u.name: self.content(u) for u in self.upstream(source, step)}
             self._inputs[source.key, step.name] = self.own_inputs(source, step) | upstream
         return self._inputs[source.key, step.name]
 
@@ -51,7 +52,7 @@ class Fingerprints:
         if step.settings:
             inputs["settings"] = digest([getattr(source.settings, name) for name in step.settings])
         if step.manifest:
-            inputs["manifest"] = digest([c.manifest_digest(step.manifest) for c in source.cohorts])
+            inputs["manifest"] = digest([c.manifest_digest(step.manifest) for c in source.members(*step.roles)])
         if "files" in step.parameters:
             inputs["files"] = digest([c.files_digest(step.manifest) for c in source.cohorts])
             inputs[REPLIES] = "".join(
@@ -77,11 +78,24 @@ class Fingerprints:
             return False
         return all((self.project.results / path).exists() for path in record.published)
 
+    def outdated_upstream(self, source: Source, step: Step) -> list[tuple[str, Step]]:
+        """All that has to be made before the step, with whose it is, the earliest first."""
+        found: dict[tuple[str, Step], None] = {}
+
+        def visit(owner: Source, later: Step) -> None:
+            for u in self.upstream(owner, later):
+                if (u.owner.key, u.step) not in found and self.content(u) == PENDING:
+                    visit(u.owner, u.step)
+                    found[u.owner.key, u.step] = None
+
+        visit(source, step)
+        return list(found)
+
     def upstream(self, source: Source, step: Step) -> list[Upstream]:
         """The results that the step reads. A dataset's step reads each of its cohorts'."""
         return [
             Upstream(parameter, owner, needed, part)
-            for parameter, (needed, part) in edges_of(step).items()
-            for owner in (source.cohorts if needed.scope == "cohort" else [source])
+            for parameter, (needed, part, role) in edges_of(step).items()
+            for owner in (source.members(role) if needed.scope != step.scope else [source])
             if owner.needs(needed) and (needed.when != "deep" or self.is_current(owner, needed))
         ]

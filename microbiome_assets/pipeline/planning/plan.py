@@ -9,7 +9,7 @@ from typing import Literal
 from microbiome_assets.cohorts.remote.sources import unfetched
 from microbiome_assets.digests import digest
 from microbiome_assets.errors import UserError
-from microbiome_assets.pipeline.planning.fingerprints import Fingerprints
+from microbiome_assets.pipeline.planning.fingerprints import REPLIES, Fingerprints
 from microbiome_assets.pipeline.planning.sources import (
     CohortSource,
     Source,
@@ -31,6 +31,8 @@ class Target:
     Attributes:
         steps: The assets that can be made now. A failed target keeps them, for a retry by hand.
         fingerprint: Of that work, so that an attempt at it is recognised.
+        edition: The same without what a run downloads, so that only an edit changes it.
+        culprit: The step that failed, if one did.
         notes: The checks that did not pass.
         verdict: Its word and its reason, while they are current.
         changed: When its files were last touched.
@@ -41,6 +43,8 @@ class Target:
     reason: str = ""
     steps: tuple[str, ...] = ()
     fingerprint: str = ""
+    edition: str = ""
+    culprit: str = ""
     notes: tuple[str, ...] = ()
     changed: float = 0.0
     verdict: tuple[str, str] | None = None
@@ -125,6 +129,7 @@ def _assess(prints: Fingerprints, source: Source, deep: bool) -> Target:
     cohort = source if isinstance(source, CohortSource) else None
     missing = unfetched(cohort.manifest, prints.project.cache) if cohort else []
     state, reason = _diagnose(prints, source, stale, bool(missing))
+    causes = [_causes(prints, source, step) for step in wanted]
     names = {step.name for step in stale}
     # A deep analysis that is made now joins the results that could do without it so far.
     names |= {s.name for s in wanted if any(e.step.name in names for e in edges_of(s).values())}
@@ -134,17 +139,19 @@ def _assess(prints: Fingerprints, source: Source, deep: bool) -> Target:
         state,
         reason,
         steps=tuple(step.name for step in steps if step.name in names),
-        fingerprint=digest([missing, [_causes(prints, source, step) for step in wanted]]),
+        fingerprint=digest([missing, causes]),
+        edition=digest([inputs | {REPLIES: ""} for inputs in causes]),
+        culprit=reason.partition(":")[0] if state == "failed" else "",
         notes=notes,
         verdict=verdict,
         changed=cohort.changed if cohort else 0.0,
     )
 
 
-def _causes(prints: Fingerprints, source: Source, step: Step) -> list[object]:
+def _causes(prints: Fingerprints, source: Source, step: Step) -> dict[str, str]:
     """The step's inputs that a run of this source does not make, and so cannot change."""
     foreign = [u for u in prints.upstream(source, step) if u.owner is not source]
-    return [prints.own_inputs(source, step), [[u.owner.key, prints.content(u)] for u in foreign]]
+    return prints.own_inputs(source, step) | {u.name: prints.content(u) for u in foreign}
 
 
 def _diagnose(

@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any
 from filelock import FileLock
 
 from microbiome_assets.atomic import staged, write_text
+from microbiome_assets.digests import digest
 from microbiome_assets.errors import UserError
 from microbiome_assets.pipeline.project import Project
 
@@ -54,6 +55,11 @@ class Record:
     file_sizes: dict[str, int] = field(default_factory=dict)
     format_version: int = FORMAT_VERSION
 
+    @property
+    def version(self) -> str:
+        """The same for results that came out the same."""
+        return digest(self.contents)
+
 
 @dataclass(frozen=True)
 class Made:
@@ -67,11 +73,12 @@ class Made:
 
 @dataclass(frozen=True)
 class Setback:
-    """Why the last attempt at this fingerprint made nothing."""
+    """Why the last attempt at this fingerprint made nothing, and which check said so."""
 
     fingerprint: str
     message: str
     waiting: bool = False
+    check: str = ""
 
 
 @dataclass(frozen=True)
