@@ -6,6 +6,13 @@ from typing import Annotated
 import typer
 
 from microbiome_assets.atomic import write_text
+from microbiome_assets.cli.panel_options import (
+    PanelScale,
+    PanelSize,
+    UsePanel,
+    find_panel,
+    is_panel,
+)
 from microbiome_assets.cli.reading_options import Decimal, MissingAsZero, SamplesIn
 from microbiome_assets.cli.versions import trained_versions
 from microbiome_assets.errors import UserError
@@ -14,7 +21,7 @@ from microbiome_assets.models.versions import ModelVersions
 
 def predict(
     dataset: Annotated[
-        str, typer.Argument(help="A dataset's name, or the path of a copied model folder.")
+        str, typer.Argument(help="A dataset's name, or the path of a copied model or panel.")
     ],
     abundance: Annotated[
         Path, typer.Option(help="The new samples: a table, or a folder of profiles.")
@@ -36,19 +43,38 @@ def predict(
     samples_in: SamplesIn = None,
     decimal: Decimal = None,
     missing_as_zero: MissingAsZero = False,
+    panel: UsePanel = False,
+    panel_size: PanelSize = None,
+    scale: PanelScale = None,
 ) -> None:
     """Score new samples: a CSV with each one's probability, call and drivers."""
-    folder, title = _find_model(dataset, version)
+    with_panel = panel or panel_size is not None or is_panel(Path(dataset))
+    if with_panel and (metadata or taxonomy or version is not None):
+        raise UserError("A panel takes no --metadata, --taxonomy or --version. Leave them out.")
+    if scale and not with_panel:
+        raise UserError("--scale is for a panel. Add --panel, or leave it out.")
+    if with_panel:
+        weights, title = find_panel(dataset, panel_size)
+    else:
+        folder, title = _find_model(dataset, version)
     if output is not None:
-        _check_output(output, [abundance, metadata, taxonomy])
+        _check_output(
+            output, [abundance, metadata, taxonomy, Path(dataset) if with_panel else None]
+        )
 
     from microbiome_assets.cohorts.formats.profiles import Hints
-    from microbiome_assets.models.predictor import Predictor
     from microbiome_assets.reports.export import to_csv
 
     hints = Hints(sheet, samples_in, decimal, missing_as_zero)
-    predictor = Predictor.load(folder)
-    table = predictor.predict(abundance, metadata, taxonomy, drivers=drivers, hints=hints)
+    if with_panel:
+        from microbiome_assets.models.panel.predicting import predict_with_panel
+
+        table = predict_with_panel(weights, abundance, scale, hints)
+    else:
+        from microbiome_assets.models.predictor import Predictor
+
+        predictor = Predictor.load(folder)
+        table = predictor.predict(abundance, metadata, taxonomy, drivers=drivers, hints=hints)
     notes = [f"Scored {table['probability'].count():,} of {len(table):,} samples with {title}."]
     notes += table.attrs["notes"]
     # The last digits depend on the order of a batch's sums.
@@ -75,7 +101,10 @@ def _find_model(dataset: str, number: int | None) -> tuple[Path, str]:
         history = trained_versions(dataset)
     version = history.current() if number is None else history.get(number)
     if version is None:
-        raise UserError(f"No version of {dataset} was promoted. Name one with --version.")
+        raise UserError(
+            f"{dataset} has no current model. {history.why_none_is_current()} "
+            "To score with a version all the same, name it with --version."
+        )
     pinned = " (pinned)" if number is None and history.pinned() else ""
     return version.folder, f"version {version.number} of {dataset}{pinned}"
 

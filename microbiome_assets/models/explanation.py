@@ -64,6 +64,11 @@ class Explainer(BaseEstimator):
             effect[taxa] = -_taxon_effects(model, typical, 0 * taxa, taxa, level[taxa])
         return self
 
+    @property
+    def reach(self) -> np.ndarray:
+        """How far each taxon moves the typical sample's log-odds, from absent to abundant."""
+        return np.abs(self.high_effect_ - self.absent_effect_)
+
     def explain(self, model: CohortModel, samples: Samples) -> pd.DataFrame:
         """A row for each feature with an effect, each sample's strongest first.
 

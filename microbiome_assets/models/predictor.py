@@ -12,18 +12,26 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
-from microbiome_assets.checks.new_samples import MIN_COVERAGE, refuse_another_profiler
+from microbiome_assets.checks.new_samples import (
+    Screening,
+    TrainingSummary,
+    refuse_another_profiler,
+    screen,
+)
+from microbiome_assets.checks.new_samples.measurements import is_measured
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.findings import listing
 from microbiome_assets.cohorts.formats.profiles import UNKNOWN_PROFILER, Hints
 from microbiome_assets.cohorts.new_samples import Table, read_new_samples
+from microbiome_assets.cohorts.results import renamings_of
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.cohorts.taxa.lineages import genera_of
-from microbiome_assets.cohorts.views import MICROBIOME, headline_inputs, views_of
+from microbiome_assets.cohorts.views import MARKERS, MICROBIOME, headline_inputs, views_of
 from microbiome_assets.errors import UserError
 from microbiome_assets.models.base import CohortModel
 from microbiome_assets.models.explanation import COLUMNS, Explainer
+from microbiome_assets.models.first_format import estimated_training, signal_in
 from microbiome_assets.models.labels import cases_and_controls
 from microbiome_assets.models.saving import load_model, save_model
 from microbiome_assets.models.spelling import recipes_as_named, taxon_aliases
@@ -40,7 +48,11 @@ class Predictor:
         categories: The training values of each category.
         genera: Each training taxon's genus, or "".
         fewest_taxa: The least number of taxa that a training sample held.
+        training: What the guards compare new samples with.
+        with_signal: The inputs that beat chance in validation, or None if that is not known.
+        flaw: Why the training cohorts are confounded, if they are.
         aliases: The models' own names for taxa that the readers name otherwise.
+        renamings: Those of the training cohorts' `renamings` files.
 
     >>> from microbiome_assets.cohorts.simulation import simulate_cohort
     >>> from microbiome_assets.models.ensemble import Ensemble
@@ -60,7 +72,11 @@ class Predictor:
     profilers: list[str]
     fewest_taxa: int
     settings: dict[str, Any]
+    training: TrainingSummary
     aliases: dict[str, str] = field(default_factory=dict)
+    with_signal: list[str] | None = None
+    flaw: str = ""
+    renamings: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def of(cls, model: CohortModel, X: Any, y: Any = None) -> Predictor:
@@ -94,11 +110,11 @@ class Predictor:
         } | {model.inputs_: model}
         parameters = model.get_params()
         settings = Settings(
-            rank=getattr(cohort, "rank", None),
+            rank=cohort.rank,
             seed=parameters.get("random_state") or 0,
             specificity=parameters.get("specificity", Settings().specificity),
         )
-        built = cls.build(models, cohort, getattr(cohort, "recipes", None), settings=settings)
+        built = cls.build(models, cohort, cohort.recipes, settings=settings)
         return built if cohort is X else replace(built, aliases=taxon_aliases(samples, built.kinds))
 
     @classmethod
@@ -133,9 +149,11 @@ class Predictor:
             if not pd.api.types.is_numeric_dtype(column)
         }
         recipes = recipes_as_named(samples) if recipes is None else recipes
+        explainer = Explainer().fit(samples, served[MICROBIOME])
         return cls(
             models=served,
-            explainer=Explainer().fit(samples, served[MICROBIOME]),
+            explainer=explainer,
+            training=TrainingSummary.of(samples, training.label.to_numpy(), explainer.reach),
             recipes=[dict(recipe) for recipe in recipes],
             variables=variables,
             ranges={
@@ -145,6 +163,7 @@ class Predictor:
             },
             categories=categories,
             genera=genera_of(samples.lineages),
+            renamings={} if sources is None else renamings_of(sources),
             profilers=[]
             if sources is None
             else sorted(set(sources["profiler"]) - {UNKNOWN_PROFILER}),
@@ -162,17 +181,28 @@ class Predictor:
         """Whether each variable in use is a "number" or a "category"."""
         return dict.fromkeys(self.ranges, "number") | dict.fromkeys(self.categories, "category")
 
+    def judged(self, with_signal: list[str], flaw: str = "") -> Predictor:
+        """The same predictor with the verdict on its validation, which its rows then repeat."""
+        return replace(self, with_signal=with_signal, flaw=flaw)
+
     def save(self, folder: Path | str) -> None:
-        save_model(vars(self), folder)
+        save_model(vars(self) | {"training": vars(self.training)}, folder)
 
     @classmethod
     def load(cls, folder: Path | str) -> Predictor:
         """Open a saved predictor, or the current version in ``results/<dataset>/models``."""
-        version = ModelVersions(folder).current()
-        state = load_model(version.folder if version else folder)
+        history = ModelVersions(folder)
+        version = history.current()
+        if version is None and (reason := history.why_none_is_current()):
+            raise UserError(f"{folder} has no current version. {reason}")
+        folder = version.folder if version else Path(folder)
+        state = load_model(folder)
         try:
-            return cls(**state)
-        except TypeError:
+            if "training" in state:
+                return cls(**state | {"training": TrainingSummary(**state["training"])})
+            parts = (state[name] for name in ("models", "explainer", "ranges", "genera"))
+            return cls(**state, training=estimated_training(*parts), with_signal=signal_in(folder))
+        except (TypeError, KeyError):
             raise UserError(
                 f"{folder} is not a dataset's model. Use a version from results/<dataset>/models, "
                 "or save your own with `Predictor.of(model, cohort).save(folder)`."
@@ -192,8 +222,12 @@ class Predictor:
         Args:
             drivers: How many taxa, and how many variables, to name for each sample.
         """
-        samples, notes = self._read(abundance, metadata, taxonomy, hints)
-        table = self._triage(samples)
+        return self.score(*self.read(abundance, metadata, taxonomy, hints), drivers=drivers)
+
+    def score(self, samples: Samples, notes: Sequence[str] = (), drivers: int = 5) -> pd.DataFrame:
+        """The second half of `predict`: guard and score what `read` gave."""
+        screening = screen(samples, self.training)
+        table, notes = self._triage(samples, screening), [*notes, *self._caveats(screening)]
         for inputs, rows, chosen in self._batches(samples, table):
             model = self.models[inputs]
             probability = model.predict_proba(chosen)[:, 1]
@@ -215,14 +249,19 @@ class Predictor:
         self, abundance: Table, metadata: Table | None = None, taxonomy: Table | None = None
     ) -> pd.DataFrame:
         """The drivers of `predict` as numbers: a row for each sample and feature."""
-        samples, _ = self._read(abundance, metadata, taxonomy, None)
-        batches = self._batches(samples, self._triage(samples))
+        samples, _ = self.read(abundance, metadata, taxonomy)
+        batches = self._batches(samples, self._triage(samples, screen(samples, self.training)))
         parts = [self.explainer.explain(self.models[i], chosen) for i, _, chosen in batches]
-        return pd.concat(parts, ignore_index=True)[COLUMNS]
+        return pd.concat(parts or [pd.DataFrame(columns=COLUMNS)], ignore_index=True)[COLUMNS]
 
-    def _read(
-        self, abundance: Table, metadata: Table | None, taxonomy: Table | None, hints: Hints | None
+    def read(
+        self,
+        abundance: Table,
+        metadata: Table | None = None,
+        taxonomy: Table | None = None,
+        hints: Hints | None = None,
     ) -> tuple[Samples, list[str]]:
+        """New samples under the model's names, with notes. Another profiler's are refused."""
         # The readers take a frame's first column for the ids, where its index has none.
         if (
             isinstance(abundance, pd.DataFrame)
@@ -232,6 +271,7 @@ class Predictor:
             raise UserError("The abundance table has no ids. Index it by sample id.")
         # As in training, no variable is a taxon where one table holds both, used or not.
         hints = replace(hints or Hints(), variables=tuple(r["column"] for r in self.recipes))
+        hints = replace(hints, renamings=(*self.renamings.items(), *hints.renamings))
         samples, source = read_new_samples(
             abundance,
             metadata,
@@ -239,6 +279,7 @@ class Predictor:
             [recipe for recipe in self.recipes if recipe["name"] in self.kinds],
             self.settings["rank"],
             kinds=self.kinds,
+            measured=[name for name, x in self.training.measurements.items() if is_measured(x)],
             known_taxa=[*self.genera, *self.aliases],
             hints=hints,
         )
@@ -265,21 +306,23 @@ class Predictor:
                 notes.append(f"The metadata has no row for {listing(source['without_metadata'])}.")
         return samples, notes
 
-    def _triage(self, samples: Samples) -> pd.DataFrame:
+    def _triage(self, samples: Samples, screening: Screening) -> pd.DataFrame:
         """The result's rows before scoring: each sample's coverage, model and remarks."""
-        known = samples.shares_of(list(self.genera))
-        coverage, detected = known.sum(axis=1).clip(max=1).round(4), (known > 0).sum(axis=1)
+        coverage, detected = screening.coverage, screening.detected
         names = list(self.kinds)
         records = samples.variables.reindex(columns=names).to_numpy(dtype=object)
         rows = []
-        for share, count, record in zip(coverage, detected, records, strict=True):
+        for at, (count, record) in enumerate(zip(detected, records, strict=True)):
             given = {n: v for n, v in zip(names, record, strict=True) if pd.notna(v)}
             inputs, missing, notes = self._choose_model(given)
-            if share < MIN_COVERAGE:
-                inputs, missing = "", []
-                notes = [f"Not scored: the model knows the taxa of {share:.0%} of this sample."]
+            if fault := screening.faults[at] or self._unknown_result(given, samples):
+                inputs, missing, notes = "", [], [f"Not scored: {fault}."]
             elif 2 * count < self.fewest_taxa:
                 notes.append(f"Only {count} taxa; training samples had {self.fewest_taxa} or more.")
+            if screening.in_training[at]:
+                notes.insert(0, "This is a training sample, so its score is no test of the model.")
+            if inputs and (doubt := self._doubt(inputs)):
+                notes.insert(0, doubt)
             rows.append((inputs, ", ".join(missing), " ".join(notes)))
         models, imputed, remarks = zip(*rows, strict=True)
         scores = {"probability": np.nan, "call": "", "threshold": np.nan, "inputs": models}
@@ -288,6 +331,32 @@ class Predictor:
         return pd.DataFrame(
             {"sample_id": samples.ids, **scores, **checks, **drivers, "note": remarks}
         )
+
+    def _doubt(self, inputs: str) -> str:
+        """Why no score from these inputs should be believed, or ""."""
+        if self.flaw:
+            return "The model is confounded, so this score may not be about the disease."
+        if self.with_signal is not None and inputs not in self.with_signal:
+            return "The model showed no signal in validation, so this score may be chance."
+        return ""
+
+    def _caveats(self, screening: Screening) -> list[str]:
+        notes = [f"The model is confounded. {self.flaw}"] if self.flaw else []
+        if not self.flaw and self.with_signal == []:
+            notes.append("The model showed no signal in validation. Do not rely on its calls.")
+        if count := screening.in_training.sum():
+            notes.append(f"{count:,} of these samples are among the model's training samples.")
+        if self.training.is_estimate:
+            notes.append("This model is too old to recognise its training samples. Retrain it.")
+        return notes
+
+    def _unknown_result(self, given: dict[str, Any], samples: Samples) -> str:
+        """A test result in other words than training's would silently count as none."""
+        for name in samples.table(MARKERS):
+            known = self.categories.get(name)
+            if known and name in given and given[name] not in known:
+                return f"{name} = {given[name]!r} is none of training's {listing(known)}"
+        return ""
 
     def _choose_model(self, given: dict[str, Any]) -> tuple[str, list[str], list[str]]:
         """The widest model of whose own variables a sample has half, its gaps, and remarks."""

@@ -25,7 +25,7 @@ def two_versions(tmp_path, monkeypatch):
     row = {"model": "ensemble", "inputs": predictor.main_inputs, "metric": "auroc", "value": 0.8}
     history = ModelVersions(tmp_path / "results" / "demo" / "models")
     for fingerprint in ("first", "edited"):
-        history.publish(predictor, {"north": fingerprint}, "settings", pd.DataFrame([row]))
+        history.publish(predictor, {"north": fingerprint}, pd.DataFrame([row]))
     monkeypatch.chdir(tmp_path)
 
 
@@ -98,3 +98,24 @@ def test_predict_imports_no_training_library():
     modules = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
     assert "microbiome_assets.models.ensemble.model" in modules
     assert not {"torch", "dagster", "statsmodels", "matplotlib", "stochtree"} & set(modules)
+
+
+def test_a_confounded_dataset_gives_its_reason(tmp_path):
+    predictor, reason = Predictor.load(FOLDER / "predictor"), "hospital equals the label."
+    row = {"model": "ensemble", "inputs": predictor.main_inputs, "metric": "auroc", "value": 1.0}
+    history = ModelVersions(tmp_path / "results" / "flawed" / "models")
+    history.publish(predictor.judged([], reason), {"north": "a"}, pd.DataFrame([row]), reason)
+    arguments = ("predict", "flawed", *PREDICT[2:])
+    with pytest.raises(UserError, match=f"confounded. {reason}"):
+        invoke(*arguments)
+    with pytest.raises(UserError, match=reason):
+        Predictor.load(history.folder)
+    assert invoke(*arguments, "--version", 1).stdout.count("model is confounded") == 6
+
+
+@pytest.mark.parametrize(("auroc", "rows"), [(0.55, 6), (0.85, 0)])
+def test_a_first_format_folders_metrics_tell_whether_it_has_a_signal(tmp_path, auroc, rows):
+    folder = shutil.copytree(FOLDER / "predictor", tmp_path / "old")
+    metrics = [{"inputs": "microbiome", "metric": "auroc", "value": auroc, "low": auroc - 0.1}]
+    pd.DataFrame(metrics).to_json(folder / "metrics.json", orient="records")
+    assert invoke("predict", folder, *PREDICT[2:]).stdout.count("no signal") == rows

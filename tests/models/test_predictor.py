@@ -76,8 +76,12 @@ def test_coverage_is_reported_and_a_foreign_or_empty_sample_is_not_scored(predic
     assert any("55 of the model's 60 taxa" in note for note in result.attrs["notes"])
 
 
-def test_a_cut_off_table_is_remarked_on(predictor):
-    assert predictor.predict(TABLE.iloc[:, :6])["note"].str.startswith("Only").all()
+def test_a_patient_of_few_taxa_is_scored_with_a_remark(predictor):
+    table = TABLE.copy()
+    table.loc[NEW.ids[0], TABLE.iloc[0].nsmallest(54).index] = 0
+    row = predictor.predict(table, drivers=0).iloc[0]
+    assert row["note"].startswith("Only 6 taxa")
+    assert row["call"]
 
 
 def test_a_frame_without_ids_is_refused(predictor):
