@@ -24,6 +24,7 @@ TABLES = ["accuracy"]
 ON_REQUEST = [
     "scale",
     "biomarkers",
+    "background",
     "flaws",
     "guards",
     "moco_gcn_paper",

@@ -11,6 +11,8 @@ _MOST_LEVELS = 100
 
 
 def design_findings(cohort: Cohort) -> list[Finding]:
+    if cohort.label.nunique() < 2:
+        return []
     columns = judge_columns(cohort)
     usable = [column for column in columns if column.standing != "consequence"]
     # A stated depth comes before the inferred one.

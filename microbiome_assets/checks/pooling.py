@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from microbiome_assets.checks.agreement import Agreement, agreement
-from microbiome_assets.checks.results import CONFOUNDED, PooledCohorts, Verdict
+from microbiome_assets.checks.results import CONFOUNDED, PooledBackground, PooledCohorts, Verdict
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.taxa.lineages import at_rank, parse_lineage
@@ -55,10 +55,31 @@ def choose_cohorts(
     return PooledCohorts(pooled_cohorts=rows)
 
 
-def pooled_members(cohorts: Mapping[str, Cohort], pooled: PooledCohorts) -> list[Cohort]:
-    """The cohorts that are pooled, at their rank."""
+def choose_background(
+    cohorts: Mapping[str, Cohort], background: Mapping[str, Cohort], pooled: PooledCohorts
+) -> PooledBackground:
+    """The background cohorts that agree with the pool at its rank, which they never change."""
+    if not background:
+        return PooledBackground(pooled_background=[])
+    members = [cohort.samples for cohort in pooled_members(cohorts, pooled)]
+    candidates = pooled_members(background, pooled, list(background))
+    found = agreement([*members, *(cohort.diagnosed for cohort in candidates)])
+    positions, rows = np.arange(len(found.clash)), []
+    inside = positions < len(members)
+    for at, cohort in enumerate(candidates, len(members)):
+        agrees = ((found.unmatched[at] <= _TOLERANCES[-1]) & ~found.clash[at])[inside].any()
+        reason = "" if agrees else f"{_fault(found, positions == at, inside)}."
+        rows.append((cohort.name, len(cohort.diagnosed) - cohort.label.sum(), agrees, reason))
+    return PooledBackground(pooled_background=rows)
+
+
+def pooled_members(
+    cohorts: Mapping[str, Cohort], pooled: PooledCohorts, names: Sequence[str] | None = None
+) -> list[Cohort]:
+    """The cohorts that are pooled, or else those of `names`, at the pool's rank."""
     return [
-        cohorts[name].with_parts(lambda part: _summed(part, pooled.rank)) for name in pooled.names
+        cohorts[name].with_parts(lambda part: _summed(part, pooled.rank))
+        for name in (pooled.names if names is None else names)
     ]
 
 

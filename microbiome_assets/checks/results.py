@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from microbiome_assets.cohorts.views import VARIABLE_KINDS, measured_in
 from microbiome_assets.tables import Table, Tables
 
 SIGNAL, NO_SIGNAL, CONFOUNDED = "signal", "no_signal", "confounded"
@@ -21,6 +22,7 @@ class Verdict(Tables):
         high=float,
         p=float,
         outcome=str,
+        inputs=str,
     )
 
     @property
@@ -34,6 +36,11 @@ class Verdict(Tables):
     @property
     def inputs_with_signal(self) -> list[str]:
         return list(self.signal_tests["inputs"][self.signal_tests["signal"]])
+
+    def vouches_for(self, view: str) -> bool:
+        """Whether there is a signal, and not only in other measured views than this one."""
+        alone = [inputs for inputs in self.inputs_with_signal if measured_in(inputs) == [inputs]]
+        return self.word == SIGNAL and (view in VARIABLE_KINDS or view in alone or not alone)
 
     def summary(self) -> dict[str, Any]:
         return {"verdict": self.word, "reason": self.reason}
@@ -54,3 +61,14 @@ class PooledCohorts(Tables):
 
     def summary(self) -> dict[str, Any]:
         return {"pooled": len(self.names), "left out": len(self.pooled_cohorts) - len(self.names)}
+
+
+class PooledBackground(Tables):
+    pooled_background = Table(cohort=str, samples=int, pooled=bool, reason=str)
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.pooled_background["cohort"][self.pooled_background["pooled"]])
+
+    def summary(self) -> dict[str, Any]:
+        return {"pooled": len(self.names), "left out": (~self.pooled_background["pooled"]).sum()}

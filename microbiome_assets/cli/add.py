@@ -41,7 +41,11 @@ def add(
         Path | None, _option("FILE", "Other names of taxa, each beside the name to use.")
     ] = None,
     ena: Annotated[str | None, _option("ACCESSION", "Fetch this study from ENA.")] = None,
-    example: Annotated[str | None, _option("NAME", "Add the example papers or crc.")] = None,
+    example: Annotated[str | None, _option("NAME", "papers, crc or other-diseases.")] = None,
+    role: Annotated[
+        str | None,
+        _option("ROLE", "train, external (only scored) or background (non-cases).", "--role"),
+    ] = None,
     filter: Annotated[
         list[str] | None, _option("COL=V[,V]", "Keep only these rows. Can be repeated.")
     ] = None,
@@ -85,6 +89,8 @@ def _add_example(name: str) -> None:
 
     added = add_example(Path.cwd(), name)
     typer.echo(f"Added {', '.join(added)}." if added else f"The example {name} is there already.")
+    if name == "other-diseases":
+        typer.echo("They are scored by the model of crc, which `add --example crc` trains.")
     typer.echo("Next: microbiome-assets run (it downloads the public files once).")
 
 
@@ -99,8 +105,9 @@ def _add_files(key: str, options: dict[str, Any]) -> None:
     counts = [
         f"{kind.key}: {samples.table(view).shape[1]}" for view, kind in VARIABLE_KINDS.items()
     ]
+    others = f"{len(cohort.others):,} with another diagnosis, " if cohort.others else ""
     typer.echo(
-        f"Added {key}: {cases:,} cases and {len(cohort) - cases:,} controls, "
+        f"Added {key}: {cases:,} cases and {len(cohort) - cases:,} controls, {others}"
         f"{samples.abundance.shape[1]:,} {source['kind']}, {', '.join(counts)}."
     )
     if source["notes"]:

@@ -23,6 +23,7 @@ from microbiome_assets.cohorts.limits import check_limit
 from microbiome_assets.cohorts.loading import read_abundance, read_metadata
 from microbiome_assets.cohorts.manifest import (
     MANIFEST_NAME,
+    TRAIN,
     VARIABLE_KEYS,
     Manifest,
     read_settings,
@@ -76,6 +77,7 @@ class Request:
     missing: Sequence[str] = ()
     missing_as_zero: bool = False
     citation: str | None = None
+    role: str | None = None
 
 
 def add_cohort(project: Path, key: str, **options: Any) -> Assembly:
@@ -157,6 +159,7 @@ def _manifest_content(folder: Path, request: Request) -> dict[str, Any]:
     return {
         "version": 1,
         "citation": request.citation,
+        "role": request.role,
         "ena": request.ena and request.ena.strip().upper(),
         "ena_metadata": bool(request.ena),
         "abundance": abundance,
@@ -231,7 +234,8 @@ def _roles(metadata: pd.DataFrame, request: Request) -> dict[str, Any]:
     for role, given in (("case", request.case), ("control", request.control)):
         label[role] = _split(given, list(cells.unique()))
         absent = [value for value in label[role] if not has_value(cells, [value]).any()]
-        if absent or not label[role]:
+        may_lack = request.role not in (None, TRAIN) and absent == label[role]
+        if (absent or not label[role]) and not may_lack:
             problem = f"No sample has the {role} value {listing(absent)}. " if absent else ""
             raise UserError(
                 f"{problem}Both classes are needed: choose --case and --control from the values "

@@ -1,6 +1,6 @@
 """The people who are in several cohorts, and groups that keep each on one side of every split."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import combinations
@@ -16,12 +16,16 @@ from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.values import is_missing, value_key
 
 
-def find_links(cohorts: Sequence[Cohort]) -> CohortLinks:
+def find_links(cohorts: Sequence[Cohort], among: Collection[str] | None = None) -> CohortLinks:
     """The samples of one person in two cohorts, with or without a label.
 
     Profiles decide. Equal ids only confirm what they suggest, since many studies count from 1.
+
+    Args:
+        among: If given, only the pairs of cohorts with one of these are compared.
     """
-    if len(cohorts) < 2:
+    among = {cohort.name for cohort in cohorts} if among is None else set(among)
+    if len(cohorts) < 2 or not among:
         return CohortLinks(cross_cohort_duplicates=[])
     cohorts = sorted(cohorts, key=lambda cohort: cohort.name)
     everyone = [_profiles(cohort) for cohort in cohorts]
@@ -30,6 +34,8 @@ def find_links(cohorts: Sequence[Cohort]) -> CohortLinks:
     ids = [_rows_by_id(cohort, samples) for cohort, samples in zip(cohorts, everyone, strict=True)]
     pairs = [_copies(everyone, starts)]
     for a, b in combinations(range(len(cohorts)), 2):
+        if cohorts[a].name not in among and cohorts[b].name not in among:
+            continue
         equal_ids = [
             np.array([(ours[id], theirs[id]) for id in shared])
             for ours in ids[a]
@@ -40,7 +46,7 @@ def find_links(cohorts: Sequence[Cohort]) -> CohortLinks:
     keys = [(c.name, str(id)) for c, own in zip(cohorts, everyone, strict=True) for id in own.ids]
     found = np.unique(np.vstack(pairs), axis=0)
     rows = [(*keys[a], *keys[b]) for a, b in found if keys[a][0] != keys[b][0]]
-    return CohortLinks(cross_cohort_duplicates=rows)
+    return CohortLinks(cross_cohort_duplicates=[r for r in rows if r[0] in among or r[2] in among])
 
 
 def linked(cohorts: Sequence[Cohort], links: CohortLinks | None = None) -> list[Cohort]:

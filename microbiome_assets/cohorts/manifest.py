@@ -20,7 +20,7 @@ from pydantic import (
 
 from microbiome_assets.cohorts.limits import check_limit
 from microbiome_assets.cohorts.settings import Settings
-from microbiome_assets.cohorts.views import VARIABLE_KINDS
+from microbiome_assets.cohorts.views import VARIABLE_KINDS, ViewScale, check_view_name
 from microbiome_assets.errors import UserError
 
 MANIFEST_NAME = "cohort.yaml"
@@ -31,7 +31,7 @@ VARIABLE_KEYS = (*(kind.key for kind in VARIABLE_KINDS.values()), "covariates", 
 ROLE_KEYS = ("sample", "subject", "depth", "batch", "age", "consequences")
 COLUMN_KEYS = ("label", "filter", *ROLE_KEYS, *VARIABLE_KEYS)
 RECIPE_KEYS = ("missing", "decimal", *(kind.key for kind in VARIABLE_KINDS.values()))
-FILE_KEYS = ("abundance", "taxonomy", "renamings", "metadata", "subcohorts")
+FILE_KEYS = ("abundance", "views", "taxonomy", "renamings", "metadata", "subcohorts")
 NAME_PATTERN = r"[A-Za-z0-9_-]+"
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -45,6 +45,12 @@ Text = Annotated[str, Field(min_length=1)]
 Texts = Annotated[list[Text], BeforeValidator(_as_list)]
 DecimalMark = Literal["point", "comma"]
 Orientation = Literal["rows", "columns"]
+# What a cohort is for: to learn from, only to be scored, or to give more non-cases.
+Role = Literal["train", "external", "background"]
+TRAIN: Role = "train"
+EXTERNAL: Role = "external"
+BACKGROUND: Role = "background"
+ROLES = (TRAIN, EXTERNAL, BACKGROUND)
 
 
 class _Section(BaseModel):
@@ -61,8 +67,10 @@ class Source(_Section):
     sha256: Annotated[str, Field(pattern=r"^[0-9a-fA-F]{64}$")] | None = None
     sheet: Text | None = None
     id: Text | None = None
+    id_prefix: Text | None = None
     samples_in: Orientation | None = None
     missing_as_zero: bool = False
+    scale: ViewScale | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -93,8 +101,8 @@ Sources = Annotated[list[Source], BeforeValidator(_as_list)]
 
 class Label(_Section):
     column: Text
-    case: Annotated[Texts, Field(min_length=1)]
-    control: Annotated[Texts, Field(min_length=1)]
+    case: Texts = []
+    control: Texts = []
 
 
 class Variable(_Section):
@@ -136,14 +144,17 @@ class Manifest(_Section):
     version: Literal[1]
     citation: str | None = None
     simulated: bool = False
+    role: Role = TRAIN
     ena: Annotated[str, Field(pattern=r"^(PRJ[A-Z]{2}|[EDS]RP)[0-9]+$")] | None = None
     ena_metadata: bool | None = None
     abundance: Sources = []
+    views: dict[str, Annotated[Sources, Field(min_length=1)]] = {}
     profiler: Text | None = None
     taxonomy: Source | None = None
     renamings: Source | None = None
     metadata: Sources = []
     label: Label
+    diagnoses: dict[str, Text] = {}
     filter: dict[str, Texts] = {}
     sample: Text | None = None
     subject: Text | None = None
@@ -165,10 +176,27 @@ class Manifest(_Section):
     def _valid_settings(cls, value: dict[str, Any]) -> dict[str, Any]:
         return Settings.model_validate(value).model_dump(exclude_unset=True)
 
+    @field_validator("views")
+    @classmethod
+    def _valid_views(cls, views: dict[str, list[Source]]) -> dict[str, list[Source]]:
+        for name in views:
+            try:
+                check_view_name(name)
+            except UserError as error:
+                raise ValueError(str(error).rstrip(".")) from None
+        if len({name.casefold() for name in views}) < len(views):
+            raise ValueError("two names differ only in their case")
+        return views
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if not self.ena and (self.ena_metadata or not self.abundance):
+        if not self.ena and (self.ena_metadata or not (self.abundance or self.views)):
             raise ValueError("give `abundance` and `metadata` files, or an `ena` accession")
+        if any(source.scale for source in self.abundance):
+            raise ValueError("only a file under `views` can have a `scale`")
+        for name in ("case", "control"):
+            if self.role == TRAIN and not getattr(self.label, name):
+                raise ValueError(f"`label.{name}` is missing")
         predictors = [v for kind in VARIABLE_KINDS.values() for v in getattr(self, kind.key)]
         uses = {"a predictor": predictors, "a covariate": self.covariates}
         for use, variables in (uses | {"a subgroup": self.subgroups}).items():
@@ -194,6 +222,8 @@ class Manifest(_Section):
         values = [
             value for key in keys if key in FILE_KEYS for value in _as_list(getattr(self, key))
         ]
+        views = [view for value in values if isinstance(value, dict) for view in value.values()]
+        values += [source for view in views for source in view]
         lists = [ids for value in values if isinstance(value, Subcohorts) for _, ids in value]
         id_files = [ids.file for ids in lists if isinstance(ids, IdColumns)]
         return [value for value in values if isinstance(value, Source)] + id_files

@@ -5,14 +5,18 @@ from functools import lru_cache
 from itertools import permutations
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
-from microbiome_assets.cohorts.cohort import OTHERS, Cohort, pool
+from microbiome_assets.cohorts.cohort import OTHERS, Cohort
 from microbiome_assets.cohorts.links import linked
 from microbiome_assets.cohorts.results import CohortLinks
+from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.digests import digest
 from microbiome_assets.errors import UserError
+from microbiome_assets.evaluation.background import non_cases, pool_with, pool_without
+from microbiome_assets.evaluation.diagnoses import other_predictions
 from microbiome_assets.evaluation.metrics import metric_table, summarise
 from microbiome_assets.evaluation.predictions import (
     Models,
@@ -21,17 +25,20 @@ from microbiome_assets.evaluation.predictions import (
     importance_table,
     prediction_rows,
     prediction_table,
+    score,
 )
 from microbiome_assets.evaluation.results import CrossCohort
-from microbiome_assets.evaluation.splits import id_order
+from microbiome_assets.evaluation.splits import Fold, id_order, make_folds
 from microbiome_assets.evaluation.transfer import Target, Transfer, batches
-from microbiome_assets.evaluation.validation import added_value, make_models
+from microbiome_assets.evaluation.validation import added_value, make_models, others_of
 from microbiome_assets.parallel import parallel_map
 
 POOLED_MODELS: tuple[str, ...] = ("ensemble", "random_forest")
 # With more cohorts than this, each pooled model leaves several out, so time grows in proportion
 # to the samples and not to their square.
 MOST_POOLED_FITS = 12
+# With fewer fits, each would lack much of the background, which then gets fits of its own.
+_FEWEST_FITS_TO_SHARE = 4
 
 _CELL = ["train", "test", "model", "inputs"]
 
@@ -48,21 +55,31 @@ class Earlier(NamedTuple):
     models: Mapping[str, str]
 
 
+class _LeftOut(NamedTuple):
+    """What one pooled fit gave on the cohorts that it left out."""
+
+    transfers: Sequence[Transfer] = ()
+    importances: Sequence[pd.DataFrame] = ()
+    others: Sequence[pd.DataFrame] = ()
+
+
 def cross_cohort(
     cohorts: Sequence[Cohort],
     frozen: Callable[[str], Models] | None,
     settings: Settings,
     links: CohortLinks | None = None,
     earlier: Earlier | None = None,
+    background: Sequence[Cohort] = (),
 ) -> CrossCohort:
     """Score each cohort's models on every other cohort, and the pooled models on each in turn.
 
-    In `cross_cohort_metrics`, `train` is a cohort or ``others``. With one cohort, all tables are
-    empty.
+    In `cross_cohort_metrics`, `train` is a cohort or ``others``. With one cohort and no
+    background, all tables are empty.
 
     Args:
         frozen: Gives a cohort's fitted models by the cohort's name. They are never refitted.
             With None, each cohort gets models of the pooled kinds, fitted on it alone.
+        background: Cohorts whose non-cases join every pooled fit that does not leave them out.
 
     >>> from microbiome_assets.cohorts.simulation import simulate_cohort
     >>> from microbiome_assets.evaluation.validation import train_models
@@ -74,16 +91,21 @@ def cross_cohort(
     """
     if len(cohorts) > 1 and any(cohort.name == OTHERS for cohort in cohorts):
         raise UserError(f"'{OTHERS}' stands for the pooled cohorts. Rename that cohort's folder.")
-    cohorts = linked(cohorts, links) if len(cohorts) > 1 else []
-    targets = [Target(cohort, settings.seed) for cohort in cohorts]
-    pairs, kept = _kept_cells(cohorts, earlier or Earlier(None, {}))
+    cohorts, background = _linked(cohorts, background, links)
+    tested = cohorts if len(cohorts) > 1 else []
+    targets = [Target(cohort, settings.seed) for cohort in tested]
+    pairs, kept = _kept_cells(tested, earlier or Earlier(None, {}))
     by_name = {cohort.name: cohort for cohort in cohorts}
     frozen = frozen or (lambda name: _fit(by_name[name], settings, POOLED_MODELS))
-    cells, held_out, importances = _score_frozen(cohorts, targets, frozen, kept)
-    if len(cohorts) > 2:
-        held_out, importances = _score_pooled(cohorts, targets, settings)
-    held_out.sort(key=lambda transfer: transfer.target.name)
+    cells, fits = _score_frozen(tested, targets, frozen, kept)
+    if len(cohorts) > 2 or background:
+        fits = _score_pooled(cohorts, targets, background, settings)
+    held_out = sorted((t for fit in fits for t in fit.transfers), key=lambda t: t.target.name)
     predictions = _held_out_predictions(held_out, [target.name for target in targets])
+    if background and not targets:
+        predictions, folds = _score_lone(cohorts[0], background, settings)
+        fits += folds
+    others = [rows for fit in fits for rows in fit.others]
     counts = predictions.groupby(["model", "inputs"], as_index=False).agg(
         cohorts=("test", "nunique")
     )
@@ -93,16 +115,30 @@ def cross_cohort(
         held_out_metrics=summarise(predictions, settings.seed).merge(counts, how="left"),
         held_out_added_value=added_value(predictions, settings.seed),
         held_out_left_out=[(t.name, *entry) for t in targets for entry in t.left_out.items()],
-        held_out_importances=importance_table(importances),
+        held_out_importances=importance_table(rows for fit in fits for rows in fit.importances),
+        held_out_other_predictions=pd.concat(others, ignore_index=True) if others else [],
         matrix_cells=pairs,
     )
 
 
 def train_pooled(
-    cohorts: Sequence[Cohort], settings: Settings, links: CohortLinks | None = None
+    cohorts: Sequence[Cohort],
+    settings: Settings,
+    links: CohortLinks | None = None,
+    background: Sequence[Cohort] = (),
 ) -> Models:
     """The ensemble fitted on all cohorts, for each of the inputs that they share."""
-    return _fit(pool(linked(cohorts, links)), settings, ["ensemble"])
+    return _fit(pool_with(*_linked(cohorts, background, links)), settings, ["ensemble"])
+
+
+def _linked(
+    cohorts: Sequence[Cohort], background: Sequence[Cohort], links: CohortLinks | None
+) -> tuple[list[Cohort], list[Cohort]]:
+    """Both with groups that hold across cohorts, and the background as non-cases."""
+    names = {cohort.name for cohort in cohorts}
+    everyone = linked([*cohorts, *background], links)
+    own = [cohort for cohort in everyone if cohort.name in names]
+    return own, [non_cases(cohort) for cohort in everyone if cohort.name not in names]
 
 
 def _fit(training: Cohort, settings: Settings, names: Sequence[str]) -> Models:
@@ -131,13 +167,13 @@ def _score_frozen(
     targets: Sequence[Target],
     frozen: Callable[[str], Models],
     kept: pd.DataFrame,
-) -> tuple[pd.DataFrame, list[Transfer], list[pd.DataFrame]]:
+) -> tuple[pd.DataFrame, list[_LeftOut]]:
     """The train-by-test matrix. Of two cohorts, the frozen models are the pooled ones too."""
     done = set(zip(kept["train"], kept["test"], strict=True))
     batched = lru_cache(2)(batches)
     everyone = tuple(targets)
 
-    def score(training: Cohort) -> tuple[pd.DataFrame, list[Transfer], pd.DataFrame]:
+    def run(training: Cohort) -> tuple[pd.DataFrame, _LeftOut]:
         name = training.name
         due = tuple(t for t in targets if t.name != name and (name, t.name) not in done)
         models = frozen(name) if due else {}
@@ -147,33 +183,82 @@ def _score_frozen(
         pooled = [t for t in transfers if len(cohorts) == 2 and t.key[0] in POOLED_MODELS]
         fold = cohorts.index(training)
         explained = importance_rows(models if pooled else {}, training.samples, 0, fold)
-        return _cells(name, transfers), pooled, explained
+        others = _others(models, training, {t.name: t.others for t in due if len(cohorts) == 2})
+        return _cells(name, transfers), _LeftOut(pooled, [explained], others)
 
-    results = parallel_map(score, cohorts)
+    results = parallel_map(run, cohorts)
     cells = pd.concat([kept, *(row for row, *_ in results)])
     cells = cells.sort_values(["train", "test"], kind="stable")
-    return cells, [t for _, pooled, _ in results for t in pooled], [rows for *_, rows in results]
+    return cells, [fit for _, fit in results]
 
 
 def _score_pooled(
-    cohorts: Sequence[Cohort], targets: Sequence[Target], settings: Settings
-) -> tuple[list[Transfer], list[pd.DataFrame]]:
-    """Refit without each cohort, and without its people in the others."""
+    cohorts: Sequence[Cohort],
+    targets: Sequence[Target],
+    background: Sequence[Cohort],
+    settings: Settings,
+) -> list[_LeftOut]:
+    """Refit without each cohort, and without its people in the others.
 
-    def score(held_out: Sequence[Target]) -> tuple[list[Transfer], pd.DataFrame]:
-        tested = {group for target in held_out for group in target.cohort.samples.groups}
-        rest = [cohort[~cohort.samples.groups.isin(tested)] for cohort in cohorts]
-        if len({status for cohort in rest for status in cohort.label}) < 2:
-            return [], importance_table([])
-        training = pool([cohort for cohort in rest if len(cohort)])
-        del rest
-        models = _fit(training, settings, POOLED_MODELS)
-        transfers = [t for batch in batches(held_out) for t in batch.transfers(models, training)]
-        return transfers, importance_rows(models, training.samples, 0, targets.index(held_out[0]))
+    Each of those fits also leaves out its turn of the background, if there are enough to share it.
+    """
+
+    def run(task: tuple[Sequence[Target], Sequence[Cohort]]) -> _LeftOut:
+        held_out, aside = task
+        tested = [*(target.cohort for target in held_out), *aside]
+        people = {group for cohort in tested for group in cohort.samples.groups}
+        if (training := pool_without(cohorts, background, people)) is None:
+            return _LeftOut()
+        models = _fit(training, settings, POOLED_MODELS if held_out else POOLED_MODELS[:1])
+        others = {t.name: t.others for t in held_out} | {c.name: c.samples for c in aside}
+        if not held_out:
+            return _LeftOut(others=_others(models, training, others))
+        return _LeftOut(
+            [t for batch in batches(held_out) for t in batch.transfers(models, training)],
+            [importance_rows(models, training.samples, 0, targets.index(held_out[0]))],
+            _others(models, training, others),
+        )
 
     fits = min(len(targets), MOST_POOLED_FITS)
-    scored = parallel_map(score, [targets[first::fits] for first in range(fits)])
-    return [t for transfers, _ in scored for t in transfers], [rows for _, rows in scored]
+    tasks = [(targets[first::fits], background[first::fits]) for first in range(fits)]
+    if fits < _FEWEST_FITS_TO_SHARE:
+        more = min(len(background), _FEWEST_FITS_TO_SHARE)
+        tasks = [([target], []) for target in targets]
+        tasks += [([], background[first::more]) for first in range(more)]
+    return parallel_map(run, tasks)
+
+
+def _score_lone(
+    cohort: Cohort, background: Sequence[Cohort], settings: Settings
+) -> tuple[pd.DataFrame, list[_LeftOut]]:
+    """With no cohort to leave out, cross-validate the one, with the background in every fit."""
+    folds = make_folds(cohort, Settings(seed=settings.seed, repeats=1))
+
+    def run(fold: Fold) -> tuple[list[dict[str, np.ndarray]], _LeftOut]:
+        test = cohort[fold.test]
+        training = pool_without([cohort], background, set(test.samples.groups))
+        assert training is not None
+        models = _fit(training, settings, POOLED_MODELS)
+        rows = [
+            prediction_rows(key, 0, fold.number, test, *score(model, test.samples.view(key[1])))
+            for key, model in models.items()
+        ]
+        explained = importance_rows(models, training.samples, 0, fold.number)
+        others = _others(models, training, {cohort.name: others_of(cohort, fold, folds)})
+        return rows, _LeftOut([], [explained], others)
+
+    results = parallel_map(run, folds)
+    predictions = prediction_table(row for rows, _ in results for row in rows)
+    return predictions.assign(test=cohort.name), [rest for _, rest in results]
+
+
+def _others(
+    models: Models, training: Cohort, others: Mapping[str, Samples | None]
+) -> list[pd.DataFrame]:
+    return [
+        other_predictions(models, training, samples).assign(cohort=name)
+        for name, samples in others.items()
+    ]
 
 
 def _cells(train: str, transfers: Sequence[Transfer]) -> pd.DataFrame:

@@ -14,6 +14,7 @@ from microbiome_assets.evaluation.results import Validation
 from microbiome_assets.models.base import CohortModel
 from microbiome_assets.models.ensemble import Ensemble
 from microbiome_assets.models.importances import importances
+from microbiome_assets.models.registry import DEFAULT_MODELS
 from microbiome_assets.models.sharing import shared_fits
 
 Models = Mapping[ModelKey, CohortModel]
@@ -36,6 +37,12 @@ def score(model: CohortModel, samples: Samples) -> tuple[np.ndarray, np.ndarray]
     """Probabilities, and calls at the threshold that the model chose on its training samples."""
     probability = model.predict_proba(samples)[:, 1]
     return probability, probability >= model.threshold_
+
+
+def headline_model(models: Iterable[str]) -> str:
+    """The model that a verdict and a report are about. It is fixed, never the best scoring."""
+    models = list(models)
+    return DEFAULT_MODELS[0] if DEFAULT_MODELS[0] in models or not models else models[0]
 
 
 def importance_rows(models: Models, training: Samples, repeat: int, fold: int) -> pd.DataFrame:

@@ -16,6 +16,12 @@ _BIOMARKER |= {"level": str, "importance": float, "cut": float, "times_cut": flo
 _BIOMARKER |= {"above_cut": bool, "stability": float}
 _PANEL: dict[str, Any] = {"size": int, "feature": str, "weight": float, "floor": float}
 _PANEL |= {"intercept": float, "threshold": float, "usual_share": float, "usual_taxa": int}
+_CALL: dict[str, Any] = {"inputs": str, "sample_id": str, "group": str}
+_CALL |= {"probability": float, "call": int}
+_SHARE: dict[str, Any] = {"samples": int, "value": float, **_INTERVAL}
+_EXTERNAL_HEADLINES = ("auroc", "sensitivity", "specificity", "others_called")
+# What an external cohort can come to, besides the words of a verdict.
+RATES_ONLY, REFUSED = "rates_only", "refused"
 
 
 def _aurocs(metrics: Any) -> dict[str, Any]:
@@ -26,6 +32,11 @@ def _aurocs(metrics: Any) -> dict[str, Any]:
 def _leading(ranking: Any) -> dict[str, Any]:
     top = ", ".join(ranking.feature.head(3))
     return {"top features": top, "above the cut": ranking.above_cut.sum()}
+
+
+def _called(shares: Any) -> dict[str, Any]:
+    each = {f"called a case, {row.diagnosis}": row.value for row in shares.head(20).itertuples()}
+    return each or {"other diagnoses scored": 0}
 
 
 def _aurocs_by_size(metrics: Any) -> dict[str, Any]:
@@ -41,6 +52,8 @@ class Validation(Tables):
     single_variables = Table(variable=str, kind=str, auroc=float, observed=int)
     # Of the headline model, in each fold.
     importances = Table(**_IMPORTANCE)
+    # Of the headline model, for the samples of other diagnoses: once in each repeat.
+    other_predictions = Table(**_CALL)
 
     def summary(self) -> dict[str, Any]:
         return _aurocs(self.validation_metrics)
@@ -53,11 +66,68 @@ class CrossCohort(Tables):
     held_out_added_value = Table(**_MODEL, reference_inputs=str, **_ESTIMATE)
     held_out_left_out = Table(test=str, variable=str, reason=str)
     held_out_importances = Table(**_IMPORTANCE)
+    # The left-out cohorts' other diagnoses, and all of each left-out background cohort.
+    held_out_other_predictions = Table(cohort=str, **_CALL)
     # What each cell of the matrix was made from, so that it is kept while that stays the same.
     matrix_cells = Table(train=str, test=str, fingerprint=str)
 
     def summary(self) -> dict[str, Any]:
         return _aurocs(self.held_out_metrics)
+
+
+class OtherDiagnoses(Tables):
+    # The value is the share that the headline model calls a case.
+    other_diagnoses = Table(diagnosis=str, **_SHARE, inputs=str)
+    all_other_diagnoses = Table(**_SHARE)
+    other_diagnoses_by_cohort = Table(diagnosis=str, cohort=str, inputs=str, **_SHARE)
+    unscored_diagnoses = Table(cohort=str, diagnosis=str, samples=int, reason=str)
+
+    def summary(self) -> dict[str, Any]:
+        return _called(self.other_diagnoses)
+
+
+class DatasetOtherDiagnoses(Tables):
+    dataset_other_diagnoses = Table(diagnosis=str, **_SHARE, inputs=str)
+    dataset_all_other_diagnoses = Table(**_SHARE)
+    dataset_other_diagnoses_by_cohort = Table(diagnosis=str, cohort=str, inputs=str, **_SHARE)
+    dataset_unscored_diagnoses = Table(cohort=str, diagnosis=str, samples=int, reason=str)
+
+    def summary(self) -> dict[str, Any]:
+        return _called(self.dataset_other_diagnoses)
+
+
+class External(Tables):
+    # `others_called` is the share of all other diagnoses that is called a case.
+    external_metrics = Table(version=int, cohort=str, inputs=str, **_ESTIMATE)
+    # `shared` are the samples of people that the version was trained on, which are not scored.
+    external_outcomes = Table(
+        version=int,
+        cohort=str,
+        cases=int,
+        controls=int,
+        others=int,
+        shared=int,
+        refused=int,
+        outcome=str,
+        reason=str,
+        fingerprint=str,
+    )
+    external_predictions = Table(version=int, cohort=str, **_CALL)
+
+    @property
+    def newest(self) -> Any:
+        """The outcomes of the last version."""
+        rows = self.external_outcomes
+        return rows[rows.version == rows.version.max()]
+
+    def summary(self) -> dict[str, Any]:
+        shown = self.external_metrics[self.external_metrics.metric.isin(_EXTERNAL_HEADLINES)]
+        each: dict[str, Any] = {}
+        for row in self.external_outcomes[::-1].itertuples():
+            own = shown[(shown.version == row.version) & (shown.cohort == row.cohort)]
+            scores = [f"{r.metric} {r.value:.2f} ({r.inputs})" for r in own.itertuples()]
+            each[f"version {row.version}, {row.cohort}"] = " ".join([row.reason, ", ".join(scores)])
+        return each or {"external cohorts": 0}
 
 
 class Biomarkers(Tables):

@@ -18,7 +18,7 @@ from microbiome_assets.stats.giveaways import giveaways_of
 # Small cohorts are scored together up to about this size, because a call costs more than a sample.
 _BATCH_SAMPLES = 2000
 # A smaller remainder of a shared cohort may be just those whose second sample was not recognised.
-_LEAST_NEW_SHARE = 0.25
+LEAST_NEW_SHARE = 0.25
 
 
 class Target:
@@ -37,6 +37,7 @@ class Target:
         }
         self.name = cohort.name
         self.cohort = replace(cohort, samples=samples.with_tables(usable))
+        self.others = cohort.others and known_to(self.cohort.samples, cohort.others)
         self.label = label.to_numpy()
         self._resamples = Resamples(samples.groups, self.label, seed)
         self._subject = self._resamples.positions(samples.groups)
@@ -46,7 +47,7 @@ class Target:
         if len(rows) == len(self.label):
             return True
         cases, controls = (set(self._subject[rows][self.label[rows] == kind]) for kind in (1, 0))
-        enough = len(cases | controls) >= _LEAST_NEW_SHARE * len(set(self._subject))
+        enough = len(cases | controls) >= LEAST_NEW_SHARE * len(set(self._subject))
         return enough and min(len(cases), len(controls)) >= FEWEST_PEOPLE_PER_CLASS
 
     def metrics(self, rows: np.ndarray, probability: np.ndarray, call: np.ndarray) -> np.ndarray:
@@ -84,16 +85,11 @@ class Batch:
             return
         unlabelled = training.unlabelled
         unseen = new if unlabelled is None else self._new_rows(seen | set(unlabelled.groups))
-        known = self.samples.with_tables(
-            {
-                name: _like(table, training.samples.table(name))
-                for name, table in self.samples.variable_tables.items()
-            }
-        )
+        known = known_to(training.samples, self.samples)
         views = {inputs: known.view(inputs) for _, inputs in models}
         for key, model in models.items():
             inputs = key[1]
-            if not _serves(known, training.samples.view(inputs), model.left_out_):
+            if not serves(known, training.samples.view(inputs), model.left_out_):
                 continue
             probability, call = score(model, views[inputs])
             # Only a co-trained model has learned from the unlabelled profiles.
@@ -123,13 +119,19 @@ def batches(targets: Sequence[Target]) -> list[Batch]:
     return [Batch(members) for filled in alike.values() for members in filled]
 
 
+def known_to(training: Samples, samples: Samples) -> Samples:
+    """The samples with only the variables that were trained on too."""
+    tables = samples.variable_tables.items()
+    return samples.with_tables({name: _like(table, training.table(name)) for name, table in tables})
+
+
 def _like(variables: pd.DataFrame, trained: pd.DataFrame) -> pd.DataFrame:
     """The variables that were trained on too, as numbers on both sides or as text on both."""
     shared = {name for name, _ in _kinds(variables) & _kinds(trained)}
     return variables.loc[:, variables.columns.isin(shared)]
 
 
-def _serves(known: Samples, training: Samples, left_out: Collection[str]) -> bool:
+def serves(known: Samples, training: Samples, left_out: Collection[str]) -> bool:
     """Whether each of a model's clinical views has a variable that is also `known`."""
     return all(set(known.table(view)) - set(left_out) for view in training.variable_tables)
 

@@ -11,7 +11,8 @@ import pandas as pd
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.settings import Settings
-from microbiome_assets.cohorts.views import ALL_VIEWS, CLINICAL, COMPARISONS
+from microbiome_assets.cohorts.views import CLINICAL, MARKERS, comparisons, views_of
+from microbiome_assets.evaluation.diagnoses import other_predictions, other_table
 from microbiome_assets.evaluation.metrics import ModelKey, paired_differences, summarise
 from microbiome_assets.evaluation.predictions import (
     Models,
@@ -35,6 +36,7 @@ class _FoldResult(NamedTuple):
     # The variables that its models left out, with why.
     left_out: dict[str, str]
     importances: pd.DataFrame
+    others: pd.DataFrame
 
 
 def validate(
@@ -48,7 +50,7 @@ def validate(
     Returns:
         validation_metrics, the out-of-fold predictions, added_value (paired differences between
         inputs), left_out (variables that some fold kept from its models), single_variables, and
-        each fold's importances of the headline model.
+        the headline model's importances in each fold and its other_predictions.
 
     >>> from microbiome_assets.cohorts.simulation import simulate_cohort
     >>> tables = validate(simulate_cohort(seed=0).cohort, models=["random_forest"])
@@ -61,11 +63,12 @@ def validate(
     references = {
         (name, CLINICAL): model
         for (name, inputs), model in estimators.items()
-        if inputs == ALL_VIEWS
+        if MARKERS in views_of(inputs)
     }
     folds = make_folds(cohort, settings)
     scored, results = _run_folds(cohort, estimators | references, folds)
     predictions = scored[scored["inputs"] != CLINICAL].reset_index(drop=True)
+    others = other_table(result.others for result in results)
     return Validation(
         validation_metrics=summarise(predictions, settings.seed),
         predictions=predictions,
@@ -73,6 +76,7 @@ def validate(
         left_out=_commonest_reasons([result.left_out for result in results]),
         single_variables=single_variables(cohort, folds),
         importances=importance_table(result.importances for result in results),
+        other_predictions=others[others["inputs"] != CLINICAL].reset_index(drop=True),
     )
 
 
@@ -81,7 +85,7 @@ def cross_validate(cohort: Cohort, models: Models, folds: Sequence[Fold]) -> pd.
 
     A fold whose training part lacks a class is skipped; `make_folds` makes no such fold.
     """
-    return _run_folds(cohort, models, folds)[0]
+    return _run_folds(replace(cohort, others=None), models, folds)[0]
 
 
 def train_models(cohort: Cohort, settings: Settings) -> dict[ModelKey, CohortModel]:
@@ -104,9 +108,9 @@ def make_models(
 def added_value(predictions: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
     """What a view adds: a model on `inputs`, less the same model on `reference_inputs`."""
     pairs = [
-        ((name, inputs), (name, reference))
-        for name in predictions["model"].unique()
-        for inputs, reference in COMPARISONS
+        ((str(name), inputs), (str(name), reference))
+        for name, own in predictions.groupby("model", sort=False)["inputs"].unique().items()
+        for inputs, reference in comparisons(list(own))
     ]
     return paired_differences(predictions, pairs, seed).drop(columns="reference")
 
@@ -126,7 +130,8 @@ def _run_folds(
         }
         left_out = {name: why for m in fitted.values() for name, why in m.left_out_.items()}
         importances = importance_rows(fitted, training.samples, fold.repeat, fold.number)
-        return _FoldResult(rows, left_out, importances)
+        others = other_predictions(fitted, training, others_of(cohort, fold, folds))
+        return _FoldResult(rows, left_out, importances, others)
 
     usable = [f for f in folds if len(f.test) and cohort.label.iloc[f.train].nunique() == 2]
     results = parallel_map(run, usable)
@@ -141,6 +146,21 @@ def training_part(cohort: Cohort, fold: Fold) -> Cohort:
     unlabelled = unlabelled[~unlabelled.groups.isin(cohort.samples.groups.iloc[fold.test])]
     unlabelled = unlabelled[id_order(unlabelled.ids)]
     return replace(training, unlabelled=unlabelled if len(unlabelled) else None)
+
+
+def others_of(cohort: Cohort, fold: Fold, folds: Sequence[Fold]) -> Samples | None:
+    """The samples of other diagnoses that a fold scores.
+
+    Those of a case's or a control's person go with that person, and the rest are dealt out in turn.
+    """
+    if cohort.others is None:
+        return None
+    groups, labelled = cohort.others.groups, cohort.samples.groups
+    in_repeat = [other.number for other in folds if other.repeat == fold.repeat]
+    is_dealt = pd.factorize(groups, sort=True)[0] % len(in_repeat) == in_repeat.index(fold.number)
+    return cohort.others[
+        groups.isin(labelled.iloc[fold.test]) | (is_dealt & ~groups.isin(labelled))
+    ]
 
 
 def _commonest_reasons(by_fold: list[dict[str, str]]) -> list[tuple[str, str, int]]:

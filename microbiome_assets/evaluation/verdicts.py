@@ -7,11 +7,10 @@ import pandas as pd
 from microbiome_assets.checks.adjustment import ScoredCohort
 from microbiome_assets.checks.columns import judge_columns
 from microbiome_assets.checks.results import CONFOUNDED, PooledCohorts, Verdict
-from microbiome_assets.checks.signal import CHANCE
+from microbiome_assets.checks.signal import CHANCE, main_tests
 from microbiome_assets.checks.verdict import judge
 from microbiome_assets.cohorts.cohort import OTHERS, Cohort
 from microbiome_assets.cohorts.settings import Settings
-from microbiome_assets.cohorts.views import MICROBIOME
 from microbiome_assets.evaluation.diagnoses import cohort_diagnoses
 from microbiome_assets.evaluation.predictions import headline_model
 from microbiome_assets.evaluation.results import CrossCohort, OtherDiagnoses, Validation
@@ -34,13 +33,27 @@ def validate(
 
     models = [models] if isinstance(models, str) else models
     scores = validation.validate(cohort, settings, models)
-    return JudgedValidation.of(scores | cohort_verdict(scores, cohort) | cohort_diagnoses(cohort, scores))
+    return JudgedValidation.of(
+        scores | cohort_verdict(scores, cohort) | cohort_diagnoses(cohort, scores)
+    )
 
 
 def cohort_verdict(scores: Validation, cohort: Cohort | None = None) -> Verdict:
     """Without the cohort, no column can be checked."""
     aurocs = _aurocs(scores.validation_metrics)
-    return judge(aurocs, [_scored(cohort, scores.predictions, aurocs)] if cohort else [])
+    return judge(aurocs, _scored([(cohort, scores.predictions)] if cohort else [], aurocs))
+
+
+def predictions_verdict(
+    metrics: pd.DataFrame, predictions: pd.DataFrame, cohort: Cohort
+) -> Verdict:
+    """The verdict on a frozen model's scores of one cohort that has both classes."""
+    aurocs = _aurocs(metrics)
+    is_swapped = (
+        aurocs["high"][aurocs["inputs"].isin(main_tests(aurocs["inputs"])[:1])] < CHANCE
+    ).any()
+    remark = "The score is clearly below chance: cases and controls are probably swapped."
+    return judge(aurocs, _scored([(cohort, predictions)], aurocs), remark if is_swapped else "")
 
 
 def dataset_verdict(
@@ -64,7 +77,7 @@ def dataset_verdict(
         return Verdict.of(own | {Verdict.verdict.name: Verdict.verdict.conformed([row])})
     aurocs, predictions = _aurocs(across.held_out_metrics), across.held_out_predictions
     tested = dict(iter(predictions.groupby("test")))
-    scored = [_scored(c, tested[c.name], aurocs) for c in cohorts if c.name in tested]
+    scored = _scored([(c, tested[c.name]) for c in cohorts if c.name in tested], aurocs)
     if untested := [cohort.name for cohort in cohorts if cohort.name not in tested]:
         remarks.append(
             f"Not tested on {', '.join(untested)}: too few people are left once those who are "
@@ -82,7 +95,8 @@ def dataset_verdict(
 def swapped_cohorts(across: CrossCohort) -> list[str]:
     """The left-out cohorts whose whole interval is below chance."""
     cells = _aurocs(across.cross_cohort_metrics)
-    cells = cells[(cells["train"] == OTHERS) & (cells["inputs"] == MICROBIOME)]
+    cells = cells[cells["train"] == OTHERS]
+    cells = cells[cells["inputs"].isin(main_tests(cells["inputs"].unique())[:1])]
     return list(cells["test"][cells["high"] < CHANCE])
 
 
@@ -91,15 +105,20 @@ def _aurocs(metrics: pd.DataFrame) -> pd.DataFrame:
     return metrics[(metrics["model"] == model) & (metrics["metric"] == "auroc")]
 
 
-def _scored(cohort: Cohort, predictions: pd.DataFrame, aurocs: pd.DataFrame) -> ScoredCohort:
-    """With each sample's mean score over the repeats, from the microbiome alone if there is one."""
-    own = predictions[predictions["model"].isin(aurocs["model"])]
-    own = own[own["inputs"] == MICROBIOME] if MICROBIOME in set(own["inputs"]) else own
-    means = own.groupby("sample_id")["probability"].mean()
-    cohort = cohort[cohort.samples.ids.astype(str).isin(means.index)]
-    return ScoredCohort(
-        cohort.label.to_numpy(dtype=float),
-        means[cohort.samples.ids.astype(str)].to_numpy(),
-        pd.factorize(cohort.samples.groups)[0],
-        {column.name: column for column in judge_columns(cohort)},
-    )
+def _scored(
+    tested: Sequence[tuple[Cohort, pd.DataFrame]], aurocs: pd.DataFrame
+) -> dict[str, list[ScoredCohort]]:
+    """By the inputs that the verdict is about, each sample's mean score over the repeats."""
+    scored: dict[str, list[ScoredCohort]] = {}
+    main = main_tests(aurocs["inputs"]) or list(aurocs["inputs"][:1])
+    for cohort, predictions in tested:
+        own = predictions[predictions["model"].isin(aurocs["model"])]
+        means = own.groupby(["sample_id", "inputs"])["probability"].mean().unstack()
+        cohort = cohort[cohort.samples.ids.astype(str).isin(means.index)]
+        means = means.loc[cohort.samples.ids.astype(str)].dropna(axis=1)
+        label, person = cohort.label.to_numpy(dtype=float), pd.factorize(cohort.samples.groups)[0]
+        columns = {column.name: column for column in judge_columns(cohort)}
+        for inputs in (inputs for inputs in main if inputs in means):
+            one = ScoredCohort(label, means[inputs].to_numpy(), person, columns)
+            scored.setdefault(inputs, []).append(one)
+    return scored

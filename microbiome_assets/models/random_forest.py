@@ -8,11 +8,12 @@ from microbiome_assets.models.calibration import threshold_at
 from microbiome_assets.models.forest import ForestClassifier
 from microbiome_assets.models.preparation import TaxonFilter, VariableEncoder
 from microbiome_assets.models.sharing import fit_shared
-from microbiome_assets.models.site_balance import site_balance
+from microbiome_assets.models.site_balance import in_foreground, site_balance
+from microbiome_assets.models.view_ranks import fit_rankers
 
 
 class RandomForest(CohortModel):
-    """One untuned random forest (Breiman 2001) on the common taxa and the variables, side by side.
+    """One untuned random forest (Breiman 2001) on the common taxa and all other views side by side.
 
     The threshold reaches `specificity` on the out-of-bag scores of the training controls.
 
@@ -40,6 +41,7 @@ class RandomForest(CohortModel):
     def _fit(self, samples: Samples, label: np.ndarray, unlabelled: Samples | None) -> None:
         self.taxon_filter_ = TaxonFilter(self.min_prevalence, self.normalisation).fit(samples)
         self.encoder_ = fit_shared(VariableEncoder(self.random_state), samples, label)
+        self.rankers_ = fit_rankers(samples, label)
         self.left_out_ = dict(self.encoder_.left_out_)
         forest = ForestClassifier(
             self.n_estimators, oob_score=True, random_state=self.random_state, n_jobs=-1
@@ -47,11 +49,13 @@ class RandomForest(CohortModel):
         balance = site_balance(samples.origin, label)
         self.forest_ = forest.fit(self._features(samples), label, samples.groups, balance)
         out_of_bag = forest.oob_decision_function_[:, 1]
-        self.threshold_ = threshold_at(self.specificity, out_of_bag[label == 0])
+        controls = (label == 0) & in_foreground(samples.origin, label)
+        self.threshold_ = threshold_at(self.specificity, out_of_bag[controls])
 
     def _probability(self, samples: Samples) -> np.ndarray:
         return self.forest_.predict_proba(self._features(samples))[:, 1]
 
     def _features(self, samples: Samples) -> np.ndarray:
-        table = np.hstack([self.taxon_filter_.transform(samples), self.encoder_.transform(samples)])
+        taxa, variables = self.taxon_filter_.transform(samples), self.encoder_.transform(samples)
+        table = np.hstack([taxa, *self._ranked_views(samples), variables])
         return table if table.shape[1] else np.zeros((len(samples), 1))

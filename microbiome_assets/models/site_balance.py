@@ -7,6 +7,16 @@ import pandas as pd
 _FEWEST_LEFT = 20
 
 
+def in_foreground(origin: pd.Series, label: np.ndarray) -> np.ndarray:
+    """The samples of the cohorts that have cases, or all samples if those have no controls.
+
+    The rest are background: a model learns from them, but its share of cases and its threshold
+    are those of the people among whom it looks for the disease.
+    """
+    inside = origin.isin(origin[label == 1]).to_numpy()
+    return inside if (label[inside] == 0).any() else np.ones(len(label), dtype=bool)
+
+
 def site_balance(origin: pd.Series, label: np.ndarray) -> np.ndarray | None:
     """A weight up to 1 for each sample, which gives every cohort the overall share of cases.
 
@@ -20,7 +30,9 @@ def site_balance(origin: pd.Series, label: np.ndarray) -> np.ndarray | None:
     if not site.any():
         return None
     counts = np.column_stack([np.bincount(site, label == kind) for kind in (0, 1)])
-    excess = counts / counts.sum(axis=0)
+    excess = counts / np.bincount(
+        label[in_foreground(origin, label)].astype(int), minlength=2
+    ).clip(1)
     # A cohort of one class has nothing to be balanced against.
     excess[(counts == 0).any(axis=1)] = 1
     weights = (excess.min(axis=1, keepdims=True) / excess)[site, label.astype(int)]

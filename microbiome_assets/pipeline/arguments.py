@@ -20,7 +20,9 @@ Model = TypeVar("Model", bound=BaseModel)
 
 def arguments_of(source: Source, step: Step, prints: Fingerprints) -> dict[str, Any]:
     project, upstream = prints.project, prints.upstream(source, step)
-    manifests = {cohort_of(c.key): _only(c.manifest, step.manifest) for c in source.cohorts}
+    manifests = {
+        cohort_of(c.key): _only(c.manifest, step.manifest) for c in source.members(*step.roles)
+    }
     given: dict[str, Any] = {
         "key": source.key,
         "settings": _only(source.settings, step.settings),

@@ -34,7 +34,17 @@ from microbiome_assets.reports.charts import (
     modules,
     performance,
 )
+from microbiome_assets.reports.journal.checklist import checklist_section
+from microbiome_assets.reports.journal.files import Report
+from microbiome_assets.reports.journal.flow import sample_flow
+from microbiome_assets.reports.journal.participants import participant_blocks, who_they_are
+from microbiome_assets.reports.journal.subgroups import (
+    stage_points,
+    subgroup_blocks,
+    subgroup_methods,
+)
 from microbiome_assets.reports.methods import cohort_methods, cross_validation_evidence
+from microbiome_assets.reports.other_cohorts import diagnosis_blocks, diagnosis_points, role_methods
 from microbiome_assets.reports.page import Block, Listing, Point, Section, render
 from microbiome_assets.reports.scores import class_sizes, fold_count
 from microbiome_assets.reports.sections import charts_of, methods_section, performance_blocks
@@ -52,12 +62,13 @@ from microbiome_assets.tables import AnyTables
 
 def cohort_report(
     key: str, tables: AnyTables, settings: Settings, about: Mapping[str, Any] | None = None
-) -> str:
+) -> Report:
     """One self-contained HTML page, which opens with the answer.
 
     Args:
         tables: Those of `validate`, and of any other analyses of the cohort, by name.
-        about: Any of `citation`, `ena`, `simulated` and `versions` (of libraries, by name).
+        about: Any of `citation`, `ena`, `simulated`, `versions` (of libraries, by name) and
+            `diagnoses` (the manifest's, by key).
 
     >>> from microbiome_assets.cohorts.simulation import simulate_cohort
     >>> from microbiome_assets.evaluation.validation import validate
@@ -70,10 +81,24 @@ def cohort_report(
     caveats = listings.warning_points(CheckedCohort.findings.or_empty(tables))
     verdict = Verdict.of(tables) or cohort_verdict(scores)
     evidence = cross_validation_evidence(scores)
-    opening = answer(scores, verdict, settings, "in this cohort", evidence, caveats)
+    caveats = [*diagnosis_points(tables, settings.specificity), *caveats]
+    opening = answer(
+        scores,
+        verdict,
+        settings,
+        "in this cohort",
+        evidence,
+        caveats,
+        on_rates=stage_points(tables),
+    )
+    has_samples = CheckedCohort.checked_cohort.is_in(tables)
+    flow = sample_flow({key: tables}, [key], scores.predictions) if has_samples else None
     sections = [
+        Section("Participants", participant_blocks(tables, flow)),
         Section("Checks", [*_checks(tables, scores), *adjustment_blocks(verdict)]),
         Section("Performance", [*performance_blocks(scores, settings), *_variables(scores)]),
+        Section("Other diagnoses", diagnosis_blocks(tables)),
+        Section("Subgroups", subgroup_blocks(tables)),
         Section(
             "Biomarkers", biomarker_blocks(tables, verdict, AdjustedAbundance.adjusted_abundance)
         ),
@@ -84,11 +109,20 @@ def cohort_report(
         Section("Networks", _networks(tables)),
         *_deep_sections(tables),
         methods_section(
-            [*cohort_methods(tables, settings), *abundance_methods(tables), *method_points(tables)],
+            [
+                *cohort_methods(tables, settings),
+                *subgroup_methods(tables),
+                *abundance_methods(tables),
+                *method_points(tables),
+                *role_methods(tables),
+            ],
             about,
         ),
     ]
-    return render("Cohort", key, _facts(tables, scores), opening, sections, about, tables)
+    sections.append(checklist_section(sections))
+    who = who_they_are({key: tables}, about.get("diagnoses", {}))
+    page = render("Cohort", key, _facts(tables, scores), opening, sections, about, tables, who)
+    return Report.of(page, sections)
 
 
 def _facts(tables: AnyTables, scores: Validation) -> list[str]:

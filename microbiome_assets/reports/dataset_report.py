@@ -1,7 +1,6 @@
 """The report on a dataset: how its model holds up on cohorts that it has not seen."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -14,7 +13,7 @@ from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.evaluation.results import CrossCohort, Validation
 from microbiome_assets.evaluation.verdicts import cohort_verdict
 from microbiome_assets.models.results import VersionList
-from microbiome_assets.reports import listings, wording
+from microbiome_assets.reports import listings, other_cohorts, wording
 from microbiome_assets.reports.answers import answer
 from microbiome_assets.reports.biomarker_sections import (
     biomarker_blocks,
@@ -22,10 +21,26 @@ from microbiome_assets.reports.biomarker_sections import (
     panel_blocks,
 )
 from microbiome_assets.reports.charts import across_cohorts
+from microbiome_assets.reports.journal.checklist import checklist_section
+from microbiome_assets.reports.journal.files import Report
+from microbiome_assets.reports.journal.flow import sample_flow
+from microbiome_assets.reports.journal.participants import participant_blocks, who_they_are
+from microbiome_assets.reports.journal.subgroups import (
+    stage_points,
+    subgroup_blocks,
+    subgroup_methods,
+)
 from microbiome_assets.reports.left_out_rates import left_out_rates, rate_blocks, rate_points
 from microbiome_assets.reports.methods import cross_validation_evidence, dataset_methods
-from microbiome_assets.reports.page import Answer, Block, Listing, Point, Section, render
-from microbiome_assets.reports.scores import class_sizes, first, headline, where
+from microbiome_assets.reports.page import Block, Listing, Point, Section, cohort_links, render
+from microbiome_assets.reports.scores import (
+    class_sizes,
+    clinical_variables,
+    exposures_of,
+    first,
+    headline,
+    where,
+)
 from microbiome_assets.reports.sections import charts_of, methods_section, performance_blocks
 from microbiome_assets.reports.verdicts import adjustment_blocks
 from microbiome_assets.stats.results import MetaAnalysis
@@ -44,23 +59,31 @@ def dataset_report(
     cohort_tables: Mapping[str, AnyTables],
     settings: Settings,
     about: Mapping[str, Any] | None = None,
-) -> str:
+) -> Report:
     """One self-contained HTML page, which opens with the answer.
 
     Args:
         tables: Those of `cross_cohort`, and any of `MetaAnalysis`, `VersionList`, `CohortLinks`
             and `CohortOverlap`.
         cohort_tables: Each cohort's tables of `checked_cohort` and `validation_metrics`.
-        about: Any of `citation`, `ena`, `simulated` and `versions` (of libraries, by name).
+        about: Any of `citation`, `ena`, `simulated`, `versions` (of libraries, by name) and
+            `diagnoses` (each manifest's, by cohort).
     """
     about, cohorts = about or {}, dict(sorted(cohort_tables.items()))
     lineages = [CheckedCohort.lineages.or_empty(own) for own in cohorts.values()]
     tables = {CheckedCohort.lineages.name: pd.concat(lineages), **tables}
     findings = _findings(tables, cohorts)
     caveats = [*_rank_points(tables), *_version_points(tables), *_warning_points(findings)]
+    caveats[:0] = [
+        *other_cohorts.external_points(tables),
+        *other_cohorts.diagnosis_points(tables, settings.specificity),
+        *other_cohorts.background_points(tables),
+    ]
     pooled = PooledCohorts.of(tables).names if PooledCohorts.of(tables) else list(cohorts)
     is_alone = len(pooled) == 1
-    scores = Validation.of(cohorts[pooled[0]]) if is_alone else _held_out(CrossCohort.of(tables))
+    # With background, a lone cohort's own validation is not that of the dataset's model.
+    is_own = is_alone and CrossCohort.held_out_metrics.or_empty(tables).empty
+    scores = Validation.of(cohorts[pooled[0]]) if is_own else _held_out(CrossCohort.of(tables))
     verdict = Verdict.of(tables) or cohort_verdict(scores)
     if is_alone:
         alone = Point(
@@ -75,16 +98,23 @@ def dataset_report(
             settings,
             "in its one pooled cohort" if cohorts.keys() - pooled else "in its one cohort",
             evidence,
-            [alone, *caveats],
+            caveats if other_cohorts.is_tested_outside(tables) else [alone, *caveats],
+            on_rates=stage_points(tables),
         )
         transfer: list[Block] = []
     else:
-        opening = _held_out_answer(tables, scores, verdict, settings, caveats)
         rates = left_out_rates(tables, settings.specificity)
-        if verdict.inputs_with_signal:
-            # Straight after the mean rates, which it qualifies.
-            how_well, *rest = opening.points
-            opening = replace(opening, points=[how_well, *rate_points(rates), *rest])
+        on_rates = [*rate_points(rates), *stage_points(tables)] * bool(verdict.inputs_with_signal)
+        opening = answer(
+            scores,
+            verdict,
+            settings,
+            "in cohorts not used for training",
+            _held_out_evidence(tables),
+            caveats,
+            clinical=_shared_clinical(tables, {n: Validation.of(cohorts[n]) for n in pooled}),
+            on_rates=on_rates,
+        )
         transfer = [
             across_cohorts.held_out_chart(tables),
             *rate_blocks(rates),
@@ -93,26 +123,43 @@ def dataset_report(
     performance = performance_blocks(scores, settings)
     if transfer and performance:
         performance.insert(0, "Here a fold is one cohort, scored by a model trained on the others.")
+    flow = sample_flow(cohorts, pooled, scores.predictions)
     sections = [
-        Section("Cohorts", [_cohorts_listing(tables, cohorts)]),
+        Section(
+            "Cohorts", [_cohorts_listing(tables, cohorts), *other_cohorts.background_blocks(tables)]
+        ),
+        Section("Participants", participant_blocks(tables, flow)),
         Section(
             "Checks",
             [*listings.check_listings(findings), *_left_out(tables), *adjustment_blocks(verdict)],
         ),
         Section("Across cohorts", transfer),
         Section("Performance", performance),
-        Section("Biomarkers", biomarker_blocks(tables, verdict, "meta_analysis")),
+        Section("External cohorts", other_cohorts.external_blocks(tables)),
+        Section("Other diagnoses", other_cohorts.diagnosis_blocks(tables)),
+        Section("Subgroups", subgroup_blocks(tables)),
+        Section("Biomarkers", biomarker_blocks(tables, verdict, MetaAnalysis.meta_analysis)),
         Section("Panel", panel_blocks(tables, verdict)),
         Section("Taxa", _taxa(tables)),
         Section("Model versions", _versions(tables)),
         methods_section(
-            [*dataset_methods(tables, scores, len(pooled), settings), *method_points(tables)], about
+            [
+                *dataset_methods(tables, scores, len(pooled), settings),
+                *subgroup_methods(tables),
+                *method_points(tables),
+                *other_cohorts.role_methods(tables),
+            ],
+            about,
         ),
     ]
     cases, controls = map(sum, zip(*map(_sizes, cohorts.values()), strict=True))
     counts = {"cohort": len(cohorts), "case": cases, "control": controls}
     facts = [wording.counted(count, noun) for noun, count in counts.items()]
-    return render("Dataset", name, facts, opening, sections, about, tables)
+    sections.append(checklist_section(sections))
+    who = who_they_are(cohorts, about.get("diagnoses", {}))
+    return Report.of(
+        render("Dataset", name, facts, opening, sections, about, tables, who), sections
+    )
 
 
 def _sizes(own: AnyTables) -> tuple[int, int]:
@@ -129,6 +176,7 @@ def _held_out(across: CrossCohort) -> Validation:
         left_out=[],
         single_variables=[],
         importances=[],
+        other_predictions=[],
     )
 
 
@@ -138,13 +186,7 @@ def _pooled_aurocs(tables: AnyTables) -> pd.DataFrame:
     return where(pooled, **headline(pooled)).dropna(subset="value").sort_values("value")
 
 
-def _held_out_answer(
-    tables: AnyTables,
-    scores: Validation,
-    verdict: Verdict,
-    settings: Settings,
-    caveats: list[Point],
-) -> Answer:
+def _held_out_evidence(tables: AnyTables) -> str:
     each, evidence = _pooled_aurocs(tables), ""
     if len(each):
         worst, best = each.iloc[0], each.iloc[-1]
@@ -155,7 +197,25 @@ def _held_out_answer(
             f"and the model is clearly better than chance in {(each['low'] > CHANCE).sum()} of "
             f"the {len(each)}."
         )
-    return answer(scores, verdict, settings, "in cohorts not used for training", evidence, caveats)
+    return evidence
+
+
+def _shared_clinical(tables: AnyTables, cohorts: Mapping[str, Validation]) -> list[str]:
+    """The clinical variables that both the model and at least one left-out cohort could use."""
+    hidden = CrossCohort.held_out_left_out.or_empty(tables)
+    hidden_pairs = set(zip(hidden["test"], hidden["variable"], strict=True))
+    known = [exposures_of(own) for own in cohorts.values()]
+    usable = {name: clinical_variables(own) for name, own in cohorts.items()}
+    return [
+        variable
+        for variable in known[0]
+        if all(variable in own for own in known)
+        and any(
+            (test, variable) not in hidden_pairs
+            and any(variable in usable[other] for other in cohorts if other != test)
+            for test in cohorts
+        )
+    ]
 
 
 def _findings(tables: AnyTables, cohorts: Mapping[str, AnyTables]) -> pd.DataFrame:
@@ -179,7 +239,9 @@ def _rank_points(tables: AnyTables) -> list[Point]:
     if not pooled or not pooled.rank:
         return []
     why = pooled.pooled_cohorts.query("pooled")["reason"].iloc[0]
-    return [Point(f"Pooled by {pooled.rank}.", f"{why} New samples are summed in the same way.")]
+    return [
+        Point(f"Pooled by {pooled.rank}.", f"{why} New samples are summed in the same way.", rank=2)
+    ]
 
 
 def _version_points(tables: AnyTables) -> list[Point]:
@@ -217,14 +279,16 @@ def _cohorts_listing(tables: AnyTables, cohorts: Mapping[str, AnyTables]) -> Lis
         shown.append([name, f"{cases:,}", f"{controls:,}", *words])
     columns = ["Cohort", "Cases", "Controls", "AUROC within it", "AUROC when left out"]
     table = pd.DataFrame(shown, columns=columns)
-    caption = "Within a cohort is cross-validation on its own taxa and clinical variables."
+    caption = "Each name leads to that cohort's report. "
+    caption += "Within a cohort is cross-validation on its own taxa and clinical variables."
     if len(cohorts) == 1:
         table = table.iloc[:, :-1]
     else:
         caption += " Left out is the model of the other cohorts, on the variables that they share."
     title = wording.counted(len(cohorts), "cohort")
+    links = cohort_links(cohorts)
     return Listing(
-        "cohorts", title, table, pd.DataFrame(rows), caption, columns[1:], len(rows) > 20
+        "cohorts", title, table, pd.DataFrame(rows), caption, columns[1:], len(rows) > 20, links
     )
 
 

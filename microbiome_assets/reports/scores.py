@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from microbiome_assets.cohorts.views import VARIABLE_KINDS, headline_inputs, views_of
+from microbiome_assets.cohorts.views import EXPOSOME, VARIABLE_KINDS, headline_inputs, views_of
+from microbiome_assets.evaluation.predictions import headline_model
 from microbiome_assets.evaluation.results import Validation
-from microbiome_assets.evaluation.verdicts import headline_model
 from microbiome_assets.models.registry import DEFAULT_MODELS, MODELS
 
 HEADLINE_MODEL = DEFAULT_MODELS[0]
@@ -51,6 +51,16 @@ def class_sizes(samples: pd.DataFrame) -> tuple[int, int]:
 
 def fold_count(predictions: pd.DataFrame) -> int:
     return predictions.groupby(["repeat", "fold"]).ngroups
+
+
+def exposures_of(scores: Validation) -> list[str]:
+    return list(where(scores.single_variables, kind=VARIABLE_KINDS[EXPOSOME].role)["variable"])
+
+
+def clinical_variables(scores: Validation) -> list[str]:
+    """The exposures that most folds gave to their models."""
+    unused = unused_variables(scores)
+    return [name for name in exposures_of(scores) if name not in unused]
 
 
 def unused_variables(scores: Validation) -> list[str]:

@@ -1,4 +1,4 @@
-"""The packaged manifests of public cohorts: `papers` and `crc`."""
+"""The packaged manifests of public cohorts, which `EXAMPLES` lists."""
 
 import tempfile
 from importlib.resources import files
@@ -18,17 +18,29 @@ CRC_STUDIES = (
     *("FengQ_2015", "GuptaA_2019", "HanniganGD_2017", "ThomasAM_2019_a", "ThomasAM_2019_b"),
     *("VogtmannE_2016", "WirbelJ_2018", "YachidaS_2019", "YuJ_2015", "ZellerG_2014"),
 )
-EXAMPLES = {"papers": PAPERS, "crc": tuple(f"crc.{study}" for study in CRC_STUDIES)}
+OTHER_STUDIES = (
+    *("HMP_2019_ibdmdb", "JieZ_2017", "KarlssonFH_2013", "NagySzakalD_2017", "NielsenHB_2014"),
+    *("QinJ_2012", "QinN_2014", "RubelMA_2020", "SankaranarayananK_2015", "XieH_2016"),
+    *("YeZ_2018", "ZhuF_2020"),
+)
+MULTIOMICS = ("crc_mtb.yachida", "crc_mtb_16s.sinha", "crc_mtb_16s.kim")
+EXAMPLES = {
+    "papers": PAPERS,
+    "crc": tuple(f"crc.{study}" for study in CRC_STUDIES),
+    "other-diseases": tuple(f"crc.{study}" for study in OTHER_STUDIES),
+    "multiomics": MULTIOMICS,
+}
 
 
 def example_manifest(key: str) -> str:
     """The text of an example cohort's `cohort.yaml`."""
-    if not any(key in keys for keys in EXAMPLES.values()):
+    example = next((name for name, keys in EXAMPLES.items() if key in keys), None)
+    if example is None:
         choices = ", ".join(key for keys in EXAMPLES.values() for key in keys)
         raise UserError(f"There is no example cohort {key!r}. Choose from: {choices}.")
-    dataset, cohort = split_key(key)
-    template = files(__package__) / "manifests" / f"{key if key in PAPERS else dataset}.yaml"
-    return Template(template.read_text(encoding="utf-8")).substitute(study=cohort)
+    has_its_own = key in (*PAPERS, *MULTIOMICS)
+    template = files(__package__) / "manifests" / f"{key if has_its_own else example}.yaml"
+    return Template(template.read_text(encoding="utf-8")).substitute(study=split_key(key)[1])
 
 
 def add_example(project: Path, name: str) -> list[str]:

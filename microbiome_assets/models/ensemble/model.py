@@ -1,19 +1,24 @@
-"""The default model: the microbiome and the host variables, judged apart and then added."""
+"""The default model: each measured view and the host variables, judged apart and then added."""
+
+from collections.abc import Collection
+from copy import copy
+from typing import Self
 
 import numpy as np
 from scipy.special import expit
 
 from microbiome_assets.cohorts.samples import Samples
-from microbiome_assets.cohorts.views import MICROBIOME, joined
+from microbiome_assets.cohorts.views import MICROBIOME, joined, views_of
 from microbiome_assets.models.base import CohortModel
 from microbiome_assets.models.calibration import platt_line, threshold_at
 from microbiome_assets.models.ensemble.committees import (
     ClinicalCommittee,
     Committee,
+    FurtherCommittee,
     MicrobiomeCommittee,
 )
 from microbiome_assets.models.sharing import fit_shared
-from microbiome_assets.models.site_balance import site_balance
+from microbiome_assets.models.site_balance import in_foreground, site_balance
 
 
 class Ensemble(CohortModel):
@@ -21,7 +26,8 @@ class Ensemble(CohortModel):
 
     Weights, calibration and threshold all come from scores that training samples got from members
     that had not seen their group. Probabilities hold for the training samples' share of cases.
-    Where they come from several cohorts, each is weighted to that share.
+    Where they come from several cohorts, each is weighted to that share. Cohorts without cases
+    teach only the microbiome's committee.
 
     Args:
         specificity: The share of controls that the threshold is chosen to clear.
@@ -39,18 +45,44 @@ class Ensemble(CohortModel):
 
     def _fit(self, samples: Samples, label: np.ndarray, unlabelled: Samples | None) -> None:
         self.views_: list[Committee] = []
+        own = in_foreground(samples.origin, label)
+        self.held_out_: list[np.ndarray] = []
         if MICROBIOME in samples.views:
             microbiome = MicrobiomeCommittee(self.random_state)
             self.views_.append(fit_shared(microbiome, samples.view(MICROBIOME), label))
+            self.held_out_.append(self.views_[-1].held_out_[own])
+        # A background cohort's ages or habits say whom it recruited, and nothing of the disease.
+        samples, label = samples if own.all() else samples[own], label[own]
+        further = [
+            fit_shared(FurtherCommittee(view, self.random_state), samples.view(view), label)
+            for view in samples.further_views
+        ]
+        self.views_ += further
+        self.held_out_ += [committee.held_out_ for committee in further]
+        self.rankers_ = [committee.ranker_ for committee in further]
         if samples.variable_tables:
             variables = samples.view(joined(*samples.variable_tables))
             clinical = fit_shared(ClinicalCommittee(self.random_state), variables, label)
             self.views_.append(clinical)
+            self.held_out_.append(clinical.held_out_)
             self.left_out_ = dict(clinical.encoder_.left_out_)
-        held_out = sum((view.held_out_ for view in self.views_), np.zeros(len(samples)))
-        self.slope_, self.intercept_ = platt_line(
-            held_out, label, site_balance(samples.origin, label)
-        )
+        self.label_, self.balance_ = label, site_balance(samples.origin, label)
+        self._calibrate()
+
+    def without(self, views: Collection[str]) -> Self:
+        """The model that a fit without these further views would have given."""
+        kept = [at for at, one in enumerate(self.views_) if getattr(one, "view", "") not in views]
+        narrower = copy(self)
+        narrower.inputs_ = joined(*(view for view in views_of(self.inputs_) if view not in views))
+        narrower.views_ = [self.views_[at] for at in kept]
+        narrower.held_out_ = [self.held_out_[at] for at in kept]
+        narrower.rankers_ = [ranker for ranker in self.rankers_ if ranker.view not in views]
+        narrower._calibrate()
+        return narrower
+
+    def _calibrate(self) -> None:
+        held_out, label = sum(self.held_out_, np.zeros(len(self.label_))), self.label_
+        self.slope_, self.intercept_ = platt_line(held_out, label, self.balance_)
         self.threshold_ = threshold_at(self.specificity, self._calibrated(held_out[label == 0]))
 
     def _probability(self, samples: Samples) -> np.ndarray:

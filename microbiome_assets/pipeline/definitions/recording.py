@@ -73,8 +73,10 @@ def _correct_current(
     elif is_fetched(step):
         return
     elif shown.lacks_checks(step) or any(
-        shown.has_changed_since(upstream.step, upstream.owner.key, event)
+        shown.has_changed_since(upstream.step, owner.key, event)
         for upstream in prints.upstream(source, step)
+        # Dagster takes a dataset's step to read every cohort, whatever its role.
+        for owner in (source.cohorts if upstream.step.scope != step.scope else [source])
     ):
         found.assets.append(step.name)
     elif shown.is_marked_outdated(step):

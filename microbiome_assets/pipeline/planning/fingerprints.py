@@ -52,7 +52,9 @@ class Fingerprints:
         if step.settings:
             inputs["settings"] = digest([getattr(source.settings, name) for name in step.settings])
         if step.manifest:
-            inputs["manifest"] = digest([c.manifest_digest(step.manifest) for c in source.members(*step.roles)])
+            inputs["manifest"] = digest(
+                [c.manifest_digest(step.manifest) for c in source.members(*step.roles)]
+            )
         if "files" in step.parameters:
             inputs["files"] = digest([c.files_digest(step.manifest) for c in source.cohorts])
             inputs[REPLIES] = "".join(

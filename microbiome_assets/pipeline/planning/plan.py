@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from itertools import groupby
 from typing import Literal
 
+from microbiome_assets.cohorts.manifest import EXTERNAL
 from microbiome_assets.cohorts.remote.sources import unfetched
 from microbiome_assets.digests import digest
 from microbiome_assets.errors import UserError
@@ -17,7 +18,7 @@ from microbiome_assets.pipeline.planning.sources import (
     dataset_source,
 )
 from microbiome_assets.pipeline.project import Project, dataset_of
-from microbiome_assets.pipeline.steps.catalogue import edges_of, steps_of
+from microbiome_assets.pipeline.steps.catalogue import STEPS, edges_of, rests_on, steps_of
 from microbiome_assets.pipeline.steps.declaration import Step
 from microbiome_assets.pipeline.storage.shelf import FORMAT_VERSION, Shelf
 
@@ -95,6 +96,7 @@ def _assess_dataset(
     busy: Collection[str],
 ) -> Target:
     unready = [c for c in cohorts if c.state != "current"]
+    stuck = [c for c in unready if c.state != "out of date"]
     if len(sources) == len(cohorts):
         try:
             target = _assess(prints, dataset_source(prints.project, key, sources), deep=False)
@@ -102,7 +104,11 @@ def _assess_dataset(
             return Target(key, "failed", str(error))
         if target.state == "current" or not (unready or any(c.key in busy for c in cohorts)):
             return target
-    stuck = [c for c in unready if c.state != "out of date"]
+        # An external cohort that is stuck holds up the report, but never the model.
+        external = {source.key for source in sources if source.manifest.role == EXTERNAL}
+        free = tuple(name for name in target.steps if not rests_on(STEPS[name], EXTERNAL))
+        if free and unready and unready == stuck and all(c.key in external for c in stuck):
+            return replace(target, steps=free)
     if stuck:
         return Target(key, "waiting", "for " + _listed([f"{c.key} ({c.state})" for c in stuck]))
     return Target(key, "out of date", "follows " + _listed([c.key for c in unready or cohorts]))

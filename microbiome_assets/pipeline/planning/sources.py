@@ -6,7 +6,14 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
-from microbiome_assets.cohorts.manifest import MANIFEST_NAME, Manifest, read_manifest, read_settings
+from microbiome_assets.cohorts.manifest import (
+    MANIFEST_NAME,
+    TRAIN,
+    Manifest,
+    Role,
+    read_manifest,
+    read_settings,
+)
 from microbiome_assets.cohorts.remote.sources import is_kept, needed_replies
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.digests import checksum, digest
@@ -40,8 +47,12 @@ class CohortSource:
     def cohorts(self) -> list["CohortSource"]:
         return [self]
 
+    def members(self, *roles: Role) -> list["CohortSource"]:
+        return [self]
+
     def needs(self, step: Step) -> bool:
-        return step.needed_by is None or step.needed_by(self.manifest)
+        is_needed = step.needed_by is None or step.needed_by(self.manifest)
+        return is_needed and step.serves(self.manifest)
 
     def tries(self, step: Step) -> bool:
         return step.tried_for is not None and step.tried_for(self.manifest)
@@ -62,6 +73,9 @@ class DatasetSource:
     key: str
     settings: Settings
     cohorts: list[CohortSource]
+
+    def members(self, *roles: Role) -> list[CohortSource]:
+        return [cohort for cohort in self.cohorts if cohort.manifest.role in roles]
 
     def needs(self, step: Step) -> bool:
         return True
@@ -100,18 +114,21 @@ def cohort_source(project: Project, key: str) -> CohortSource:
 
 
 def dataset_source(project: Project, key: str, cohorts: list[CohortSource]) -> DatasetSource:
-    """A dataset takes the settings that all its cohorts agree on, else those of dataset.yaml."""
+    """A dataset takes the settings that its training cohorts agree on, else dataset.yaml's."""
     if not cohorts:
         raise UserError(f"{key} has no cohorts.")
-    if len({cohort.settings.rank for cohort in cohorts}) > 1:
+    training = [cohort for cohort in cohorts if cohort.manifest.role == TRAIN]
+    if not training:
+        raise UserError(f"{key} has no cohort to train on. Add one whose role is train.")
+    if len({cohort.settings.rank for cohort in training}) > 1:
         raise UserError(
             f"The cohorts of {key} set different ranks, so their taxa cannot be pooled. "
             f"Set `rank` in data/{key}/dataset.yaml only."
         )
     agreed = {
         name: value
-        for name, value in cohorts[0].settings
-        if all(getattr(cohort.settings, name) == value for cohort in cohorts)
+        for name, value in training[0].settings
+        if all(getattr(cohort.settings, name) == value for cohort in training)
     }
     settings = read_settings(project.data_of(key)).model_copy(update=agreed)
     return DatasetSource(key, settings, cohorts)

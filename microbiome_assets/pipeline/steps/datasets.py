@@ -4,7 +4,13 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from microbiome_assets.checks.results import CONFOUNDED, SIGNAL, PooledCohorts, Verdict
+from microbiome_assets.checks.results import (
+    CONFOUNDED,
+    SIGNAL,
+    PooledBackground,
+    PooledCohorts,
+    Verdict,
+)
 from microbiome_assets.cohorts.manifest import RECIPE_KEYS, Manifest
 from microbiome_assets.cohorts.results import CohortLinks, CohortOverlap
 from microbiome_assets.cohorts.settings import MODEL_SETTINGS, Settings
@@ -22,11 +28,17 @@ Cohorts = Mapping[str, "Cohort"]
 
 
 @step("dataset", "dataset")
-def cohort_links(cohorts: Cohorts, records: Mapping[str, "Records"]) -> CohortLinks:
+def cohort_links(
+    cohorts: Cohorts,
+    records: Mapping[str, "Records"],
+    background_cohorts: Cohorts,
+    background_records: Mapping[str, "Records"],
+) -> CohortLinks:
     """The people who are in two cohorts, and so must never be on both sides of a split."""
     from microbiome_assets.cohorts.links import find_links
 
-    return find_links([replace(cohort, records=records[name]) for name, cohort in cohorts.items()])
+    everyone, known = {**cohorts, **background_cohorts}, {**records, **background_records}
+    return find_links([replace(cohort, records=known[name]) for name, cohort in everyone.items()])
 
 
 @step("dataset", "dataset")
@@ -71,6 +83,8 @@ def meta_analysis(
 def cross_cohort_metrics(
     cohorts: Cohorts,
     pooled_cohorts: PooledCohorts,
+    background_cohorts: Cohorts,
+    pooled_background: PooledBackground,
     frozen_models: ByCohort,
     cohort_links: CohortLinks,
     settings: Settings,
@@ -83,9 +97,9 @@ def cross_cohort_metrics(
     kept = Earlier(earlier, frozen_models.contents)
     # A cohort's own models know its own taxa, and not their sums.
     frozen = None if pooled_cohorts.rank else frozen_models.__getitem__
-    return cross_cohort(
-        pooled_members(cohorts, pooled_cohorts), frozen, settings, cohort_links, kept
-    )
+    members = pooled_members(cohorts, pooled_cohorts)
+    background = pooled_members(background_cohorts, pooled_cohorts, pooled_background.names)
+    return cross_cohort(members, frozen, settings, cohort_links, kept, background)
 
 
 @step(
@@ -98,6 +112,8 @@ def cross_cohort_metrics(
 def pooled_model(
     cohorts: Cohorts,
     pooled_cohorts: PooledCohorts,
+    background_cohorts: Cohorts,
+    pooled_background: PooledBackground,
     frozen_models: ByCohort,
     abundance_sources: Mapping[str, Any],
     cohort_links: CohortLinks,
@@ -108,20 +124,21 @@ def pooled_model(
     import pandas as pd
 
     from microbiome_assets.checks.pooling import pooled_members
-    from microbiome_assets.cohorts.cohort import pool
+    from microbiome_assets.evaluation.background import non_cases, pool_with
     from microbiome_assets.evaluation.cross_cohort import train_pooled
     from microbiome_assets.models.predictor import Predictor
 
     members = pooled_members(cohorts, pooled_cohorts)
-    if members[1:]:
-        models = train_pooled(members, settings, cohort_links)
+    background = pooled_members(background_cohorts, pooled_cohorts, pooled_background.names)
+    if members[1:] or background:
+        models = train_pooled(members, settings, cohort_links, background)
     else:
         models = {
             k: model for k, model in frozen_models[members[0].name].items() if "ensemble" in k
         }
     predictor = Predictor.build(
         {inputs: model for (_, inputs), model in models.items()},
-        pool(members),
+        pool_with(members, [non_cases(cohort) for cohort in background]),
         [recipe for cohort in members for recipe in manifests[cohort.name].recipes()],
         pd.concat([abundance_sources[cohort.name] for cohort in members], ignore_index=True),
         settings.model_copy(update={"rank": pooled_cohorts.rank or settings.rank}),
@@ -135,6 +152,8 @@ def dataset_model(
     cohorts: Cohorts,
     validation_metrics: Mapping[str, Validation],
     pooled_cohorts: PooledCohorts,
+    background_cohorts: Cohorts,
+    pooled_background: PooledBackground,
     cross_cohort_metrics: CrossCohort,
     dataset_verdict: Verdict,
     versions: ModelVersions,
@@ -143,8 +162,12 @@ def dataset_model(
     names, metrics = pooled_cohorts.names, cross_cohort_metrics.cross_cohort_metrics
     if len(names) == 1:
         metrics = validation_metrics[names[0]].validation_metrics
+        if pooled_background.names:
+            metrics = cross_cohort_metrics.held_out_metrics
     members = (cohorts[name] for name in names)
     prints = {cohort.name: digest(cohort.in_order()) for cohort in members}
+    for cohort in (background_cohorts[name] for name in pooled_background.names):
+        prints[cohort.name] = digest([cohort.diagnosed, cohort.label])
     flaw = dataset_verdict.reason if dataset_verdict.word == CONFOUNDED else ""
     judged = predictor.judged(dataset_verdict.inputs_with_signal, flaw)
     version = versions.publish(judged, prints, metrics, flaw, dataset_verdict.word == SIGNAL)

@@ -4,7 +4,8 @@ The plan needs the graph without paying for Dagster's import, so it is declared 
 A parameter is named after one of these:
 
 - An upstream asset, for its tables, or a part that one `offers`. A dataset's step gets a cohort's
-  asset as a mapping by cohort, and may write its name in the plural.
+  asset as a mapping by cohort, and may write its name in the plural. It gets the training
+  cohorts, or with `external_` or `background_` before the name those of that role.
 - `settings` or `manifest`, which hold only the keys that the step lists. `files` opens those keys'
   files.
 - `key`, the cohort's or the dataset's.
@@ -20,7 +21,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Generic, Literal, TypeVar, get_args
 
-from microbiome_assets.cohorts.manifest import Manifest
+from microbiome_assets.cohorts.manifest import ROLES, TRAIN, Manifest, Role
 from microbiome_assets.source_code import code_digest
 from microbiome_assets.tables import Tables
 
@@ -73,6 +74,7 @@ class Step:
         replies: The kept replies of ENA and MGnify that it reads, and fetches if it must.
         offers: Its parts and tables that a later step can take alone, and so ignore the rest.
         when: A `deep` step runs on request, and later steps get None while it is not current.
+        roles: The cohorts that it is made for or, for a dataset, whose manifests it gets.
         needed_by: The cohorts that need it. For the others, later steps get None.
         tried_for: Further cohorts for which it is tried, without blocking anything.
         checks: Names of the checks that it reports.
@@ -86,6 +88,7 @@ class Step:
     replies: Sequence[str] = ()
     offers: Sequence[str] = ()
     when: Literal["always", "deep"] = "always"
+    roles: Sequence[Role] = (TRAIN,)
     needed_by: Callable[[Manifest], bool] | None = None
     tried_for: Callable[[Manifest], bool] | None = None
     checks: Sequence[str] = ()
@@ -115,6 +118,9 @@ class Step:
         blocks = re.split(r"^(?=@step\(|def _)", source, flags=re.MULTILINE)
         own = [b for b in blocks if not b.startswith("@step") or f"\ndef {self.name}(" in b]
         return code_digest("".join(own))
+
+    def serves(self, manifest: Manifest) -> bool:
+        return manifest.role in (ROLES if self.stage == "raw" else self.roles)
 
     def forget_code(self) -> None:
         vars(self).pop("code", None)

@@ -3,13 +3,14 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from microbiome_assets.cohorts.manifest import COLUMN_KEYS, Manifest
+from microbiome_assets.cohorts.manifest import COLUMN_KEYS, ROLES, Manifest
 from microbiome_assets.cohorts.results import (
     CheckedCohort,
     FilteredFeatures,
     ImputedMetadata,
     RawAbundance,
     RawMetadata,
+    RawViews,
 )
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.cohorts.views import VARIABLE_KINDS
@@ -24,11 +25,12 @@ if TYPE_CHECKING:
     "cohort",
     "prepared",
     settings=["rank"],
-    manifest=["missing", "decimal", *COLUMN_KEYS],
+    manifest=["role", "missing", "decimal", *COLUMN_KEYS],
+    roles=ROLES,
     offers=["cohort", "records", "abundance_source", "listed_subcohorts"],
     checks=[
         *("ids_in_common", "both_classes", "enough_samples", "samples_joined", "empty_samples"),
-        *("duplicate_profiles", "label_giveaways", "label_copies"),
+        *("views_joined", "duplicate_profiles", "label_giveaways", "label_copies"),
         *("depth_confounding", "host_confounding", "batch_confounding", "age_confounding"),
     ],
 )
@@ -38,17 +40,23 @@ def checked_cohort(
     settings: Settings,
     raw_abundance: RawAbundance,
     raw_metadata: RawMetadata,
+    raw_views: RawViews | None,
 ) -> Result[CheckedCohort]:
     """The labelled samples, joined and checked, neither imputed nor filtered."""
     from microbiome_assets.checks.design import design_findings
     from microbiome_assets.cohorts.assembly import assemble
     from microbiome_assets.cohorts.cohort import Records
 
-    assembly = assemble(cohort_of(key), manifest, settings.rank, raw_abundance, raw_metadata)
+    assembly = assemble(
+        cohort_of(key), manifest, settings.rank, raw_abundance, raw_metadata, raw_views
+    )
     cohort = assembly.checked()
     assembly.findings += design_findings(cohort)
     # Apart, so that no model can reach the records, and an edit to them refits none.
-    parts = {"cohort": replace(cohort, records=Records(), rank=None, recipes=None), "records": cohort.records}
+    parts = {
+        "cohort": replace(cohort, records=Records(), rank=None, recipes=None),
+        "records": cohort.records,
+    }
     return Result(assembly.tables(), parts)
 
 

@@ -1,13 +1,14 @@
 """The HTML reports."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-from microbiome_assets.checks.results import PooledCohorts, Verdict
+from microbiome_assets.checks.results import PooledBackground, PooledCohorts, Verdict
 from microbiome_assets.cohorts import results as cohorts
-from microbiome_assets.cohorts.manifest import Manifest
+from microbiome_assets.cohorts.manifest import ROLES, TRAIN, Manifest
 from microbiome_assets.cohorts.settings import MODEL_SETTINGS, Settings
 from microbiome_assets.evaluation import results as evaluation
+from microbiome_assets.evaluation.participants import results as people
 from microbiome_assets.libraries import library_versions
 from microbiome_assets.models.results import VersionList
 from microbiome_assets.pipeline.steps.declaration import Result, step
@@ -15,10 +16,16 @@ from microbiome_assets.reports.results import Headline
 from microbiome_assets.stats import results as stats
 from microbiome_assets.tables import Tables
 
-_CREDITS = ["citation", "ena", "simulated"]
+_CREDITS = ["citation", "ena", "simulated", "diagnoses"]
 
 
-@step("cohort", "reports", manifest=_CREDITS, settings=list(Settings.model_fields))
+@step(
+    "cohort",
+    "reports",
+    roles=ROLES,
+    manifest=[*_CREDITS, "role"],
+    settings=list(Settings.model_fields),
+)
 def cohort_report(
     key: str,
     manifest: Manifest,
@@ -36,6 +43,9 @@ def cohort_report(
     verdict: Verdict,
     biomarkers: evaluation.Biomarkers,
     panel: evaluation.Panel,
+    participants: people.Participants,
+    subgroup_metrics: people.Subgroups,
+    other_diagnoses: evaluation.OtherDiagnoses,
     ablation: evaluation.Ablation | None,
     method_comparison: evaluation.MethodComparison | None,
     leakage_audit: evaluation.LeakageAudit | None,
@@ -45,16 +55,22 @@ def cohort_report(
 ) -> Result[Headline]:
     """One self-contained HTML page on a cohort. Deep analyses join it once they are made."""
     from microbiome_assets.reports.cohort_report import cohort_report
+    from microbiome_assets.reports.other_cohorts import role_report
 
-    page = cohort_report(key, _tables_among(locals()), settings, _about([manifest]))
-    return Result(
-        Headline.of_scores(validation_metrics.validation_metrics, "AUROC"), {"report": page}
-    )
+    # Of the results above, a cohort of another role has only the first.
+    if manifest.role != TRAIN:
+        page = role_report(key, manifest.role, checked_cohort, _about({key: manifest}))
+        line = "Role", f"{manifest.role}: see the dataset for its scores"
+        return Result(Headline(headline=[], closing_lines=[line]), {"report": page})
+    page = cohort_report(key, _tables_among(locals()), settings, _about({key: manifest}))
+    headline = Headline.of_scores(validation_metrics.validation_metrics, "AUROC")
+    return Result(headline, {"report": page, "journal": page.files})
 
 
 @step(
     "dataset",
     "reports",
+    roles=ROLES,
     manifest=_CREDITS,
     settings=[*MODEL_SETTINGS, "rank", "disease_prevalence"],
 )
@@ -72,18 +88,25 @@ def dataset_report(
     cross_cohort_metrics: evaluation.CrossCohort,
     dataset_biomarkers: evaluation.DatasetBiomarkers,
     dataset_panel: evaluation.DatasetPanel,
+    dataset_participants: people.DatasetParticipants,
+    dataset_subgroup_metrics: people.DatasetSubgroups,
     dataset_model: VersionList,
+    pooled_background: PooledBackground,
+    external_metrics: evaluation.External,
+    dataset_other_diagnoses: evaluation.DatasetOtherDiagnoses,
 ) -> Result[Headline]:
     """One self-contained HTML page on a dataset and its model."""
     from microbiome_assets.reports.dataset_report import dataset_report
+    from microbiome_assets.reports.other_cohorts import closing_lines
 
     by_cohort = {name: own | validation_metrics[name] for name, own in checked_cohort.items()}
     tables = _tables_among(locals())
-    page = dataset_report(key, tables, by_cohort, settings, _about(manifests.values()))
+    page = dataset_report(key, tables, by_cohort, settings, _about(manifests))
     newest = dataset_model.model_versions.iloc[-1]
     version = (f"Model version {newest.version}", newest.reason)
-    headline = Headline.of_scores(cross_cohort_metrics.held_out_metrics, "Left-out AUROC", version)
-    return Result(headline, {"report": page})
+    lines = version, *closing_lines(tables, settings.specificity)
+    headline = Headline.of_scores(cross_cohort_metrics.held_out_metrics, "Left-out AUROC", *lines)
+    return Result(headline, {"report": page, "journal": page.files})
 
 
 def _tables_among(arguments: Mapping[str, Any]) -> dict[str, Any]:
@@ -91,9 +114,10 @@ def _tables_among(arguments: Mapping[str, Any]) -> dict[str, Any]:
     return {name: table for result in results for name, table in result.items()}
 
 
-def _about(manifests: Iterable[Manifest]) -> dict[str, Any]:
-    manifests = list(manifests)
+def _about(by_cohort: Mapping[str, Manifest]) -> dict[str, Any]:
+    manifests = by_cohort.values()
     return {
+        "diagnoses": {name: manifest.diagnoses for name, manifest in by_cohort.items()},
         "citation": " ".join(dict.fromkeys(m.citation for m in manifests if m.citation)),
         "ena": ", ".join(dict.fromkeys(m.ena for m in manifests if m.ena)),
         "simulated": any(manifest.simulated for manifest in manifests),

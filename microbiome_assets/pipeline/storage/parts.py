@@ -35,6 +35,10 @@ def write_part(folder: Path, name: str, part: Any) -> None:
     path = folder / name
     if isinstance(part, str):
         path.with_suffix(".html").write_text(part, encoding="utf-8")
+    elif name == "journal":
+        path.mkdir()
+        for file, text in part.items():
+            (path / file).write_text(text, encoding="utf-8")
     elif isinstance(part, Cohort):
         _write_cohort(path, part)
     elif isinstance(part, Records):
@@ -91,11 +95,11 @@ def _read_cohort(folder: Path) -> Cohort:
         for view, (scale, columns) in about[name]["views"].items():
             table = read_table(folder, f"{name}.{view}")
             if view not in VARIABLE_KINDS:
-                values = table["value"].to_numpy().reshape(len(groups), -1)
+                values = table["value"].to_numpy().reshape(len(groups), len(columns))
                 table = pd.DataFrame(values, columns=columns, copy=False)
             views[view] = View(table.set_axis(groups.index), scale)
         sets[name] = Samples(views, lineages, groups, pd.Series(about["name"], groups.index))
-    return Cohort(about["name"], label=pd.Series(about["label"], sets["samples"].ids), **sets)
+    return Cohort(about["name"], label=pd.Series(about["label"], sets["samples"].ids, int), **sets)
 
 
 def _write_records(folder: Path, records: Records) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from microbiome_assets.cohorts.manifest import read_manifest
 from microbiome_assets.cohorts.remote.sources import MIRROR_VARIABLE
 from microbiome_assets.errors import UserError
 from microbiome_assets.pipeline.planning.fingerprints import Fingerprints
@@ -11,6 +12,7 @@ from microbiome_assets.pipeline.planning.plan import require_known
 from microbiome_assets.pipeline.planning.sources import read_source
 from microbiome_assets.pipeline.project import Project, cohort_of, dataset_of
 from microbiome_assets.pipeline.steps.catalogue import STEPS, steps_of
+from microbiome_assets.pipeline.steps.declaration import Step
 from microbiome_assets.pipeline.storage.shelf import Shelf
 
 if TYPE_CHECKING:
@@ -20,8 +22,8 @@ if TYPE_CHECKING:
 def stored_table(project: Project, name: str, key: str) -> tuple[pd.DataFrame, bool]:
     """An asset's main table, or any table by its own name, and whether it is current."""
     require_known(project, [key])
-    prints = Fingerprints(project)
-    records = {step: record for step in steps_of(key) if (record := prints.record(key, step))}
+    prints, steps = Fingerprints(project), _steps_of_role(project, name, key)
+    records = {step: record for step in steps if (record := prints.record(key, step))}
     for step, record in records.items():
         if name == step.name or name in record.tables:
             shelf = Shelf(project, key, step.name)
@@ -31,7 +33,7 @@ def stored_table(project: Project, name: str, key: str) -> tuple[pd.DataFrame, b
             except UserError:
                 return table, False
     if name not in STEPS:
-        names = {step.name for step in steps_of(key)}.union(*(r.tables for r in records.values()))
+        names = {step.name for step in steps}.union(*(r.tables for r in records.values()))
         raise UserError(f"{key} has no table '{name}'. Choose from: {', '.join(sorted(names))}.")
     step = STEPS[name]
     if step not in steps_of(key):
@@ -45,6 +47,21 @@ def stored_table(project: Project, name: str, key: str) -> tuple[pd.DataFrame, b
             f"{setback.message if setback else cause} It is fetched whenever the cohort is remade."
         )
     raise UserError(f"{name} has not been made for {key}. {remedy}")
+
+
+def _steps_of_role(project: Project, name: str, key: str) -> list[Step]:
+    """Without those that the cohort's role rules out, whatever an earlier role has left on disk."""
+    try:
+        manifest = read_manifest(project.data_of(key))
+    except UserError:
+        return steps_of(key)
+    steps = [step for step in steps_of(key) if step.serves(manifest)]
+    if STEPS.get(name) in set(steps_of(key)) - set(steps):
+        raise UserError(
+            f"{key} has the role {manifest.role}, and so no {name}. Its scores are in "
+            f"external_metrics or dataset_other_diagnoses of {dataset_of(key)}."
+        )
+    return steps
 
 
 def stored_lineages(project: Project, key: str) -> dict[str, pd.DataFrame]:

@@ -1,0 +1,49 @@
+"""What the studies of other diseases do for the `crc` model when they join it as background.
+
+Every figure comes from fits that left the scored cohort out. By disease, all studies of one
+diagnosis are left out together, which stands for a disease that the model has never seen.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import pandas as pd
+
+from benchmarks.cohorts import example
+from microbiome_assets.cohorts.cohort import Cohort, pool
+from microbiome_assets.cohorts.examples.public import EXAMPLES
+from microbiome_assets.cohorts.settings import Settings
+from microbiome_assets.cohorts.views import BOTH_VIEWS, MICROBIOME
+from microbiome_assets.evaluation.background import non_cases
+from microbiome_assets.evaluation.cross_cohort import cross_cohort, train_pooled
+from microbiome_assets.evaluation.diagnoses import other_predictions
+
+
+def by_disease(studies: Sequence[Cohort]) -> list[Cohort]:
+    alike = defaultdict(list)
+    for study in studies:
+        alike["+".join(sorted(set(study.records.diagnoses) - {"control"}))].append(non_cases(study))
+    return [pool(members, name) for name, members in alike.items()]
+
+
+def main() -> None:
+    crc, studies = ([example(key) for key in EXAMPLES[name]] for name in ("crc", "other-diseases"))
+    patients = {id for study in studies if study.others for id in study.others.ids}
+    print("| Other diseases | Inputs | AUROC | Sensitivity | Specificity | Other patients called |")
+    print("|---|---|---|---|---|---|")
+    for title, background in {
+        "External": [],
+        "Background, left out by study": studies,
+        "Background, left out by disease": by_disease(studies),
+    }.items():
+        across = cross_cohort(crc, lambda _: {}, Settings(), background=background)
+        calls = across.held_out_other_predictions
+        if not background:
+            models, training = train_pooled(crc, Settings()), pool(crc)
+            calls = pd.concat(other_predictions(models, training, one.others) for one in studies)
+        calls = calls[calls["sample_id"].str.rpartition("/")[2].isin(patients)]
+        scores = across.held_out_metrics.set_index(["model", "inputs", "metric"])["value"]
+        for inputs in (BOTH_VIEWS, MICROBIOME):
+            row = [scores["ensemble", inputs, m] for m in ("auroc", "sensitivity", "specificity")]
+            row.append(calls["call"][calls["inputs"] == inputs].mean())
+            print(f"| {title} | {inputs} |", *(f"{value:.3f} |" for value in row), flush=True)

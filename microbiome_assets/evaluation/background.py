@@ -1,0 +1,50 @@
+"""Background cohorts: more non-cases for a dataset's pooled model to learn from."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from microbiome_assets.cohorts.cohort import Cohort, pool
+from microbiome_assets.cohorts.samples import Samples
+from microbiome_assets.evaluation.transfer import known_to
+
+
+def non_cases(cohort: Cohort) -> Cohort:
+    """A cohort's controls and its other diagnoses, all labelled as controls."""
+    samples = cohort.diagnosed
+    samples = samples[~samples.ids.isin(cohort.label.index[cohort.label == 1])]
+    return Cohort(cohort.name, samples, pd.Series(0, samples.ids))
+
+
+def pool_with(cohorts: Sequence[Cohort], background: Sequence[Cohort]) -> Cohort:
+    """All as one cohort, on the variables that `cohorts` share: the background takes none away."""
+    own = pool(cohorts)
+    if not background:
+        return own
+    filled = [replace(one, samples=_with_variables(one.samples, own.samples)) for one in background]
+    return pool([*cohorts, *filled])
+
+
+def pool_without(
+    cohorts: Sequence[Cohort], background: Sequence[Cohort], people: Collection[str]
+) -> Cohort | None:
+    """The same without these groups. None if that leaves `cohorts` with one class."""
+
+    def rest(members: Sequence[Cohort]) -> list[Cohort]:
+        return list(filter(len, (one[~one.samples.groups.isin(people)] for one in members)))
+
+    own = rest(cohorts)
+    if len({status for cohort in own for status in cohort.label}) < 2:
+        return None
+    return pool_with(own, rest(background))
+
+
+def _with_variables(samples: Samples, training: Samples) -> Samples:
+    known = known_to(training, samples)
+    return known.with_tables(
+        {
+            view: known.table(view).reindex(columns=table.columns).astype(table.dtypes.to_dict())
+            for view, table in training.variable_tables.items()
+        }
+    )
