@@ -1,7 +1,7 @@
-"""One verdict on whether the microbiome tells cases from controls: all that may be claimed."""
+"""One verdict on whether the measured views tell cases from controls: all that may be claimed."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,8 @@ from microbiome_assets.checks.adjustment import Adjusted, ScoredCohort, adjust
 from microbiome_assets.checks.columns import INFERRED_DEPTH, Column
 from microbiome_assets.checks.design import why_inseparable
 from microbiome_assets.checks.results import CONFOUNDED, NO_SIGNAL, SIGNAL, Verdict
-from microbiome_assets.checks.signal import CHANCE, signal_tests
+from microbiome_assets.checks.signal import CHANCE, main_tests, signal_tests
+from microbiome_assets.cohorts.views import capitalised, measured_in, spoken, views_of
 
 HARMLESS, EXPLAINS_PART = "is harmless", "explains part"
 UNCLEAR, EXPLAINS = "leaves doubt", "explains it"
@@ -23,16 +24,22 @@ _NOTABLE_FALL = 0.02
 _WEAK_TIE = 0.75
 
 
-def judge(aurocs: pd.DataFrame, cohorts: Sequence[ScoredCohort] = (), remark: str = "") -> Verdict:
+def judge(
+    aurocs: pd.DataFrame,
+    scored: Mapping[str, Sequence[ScoredCohort]] | None = None,
+    remark: str = "",
+) -> Verdict:
     """The verdict on one model.
+
+    A flaw that explains any view's signal confounds it, since the headline model has every view.
 
     Args:
         aurocs: Its AUROC on each of its inputs, with the interval.
-        cohorts: Its held-out scores from the microbiome alone, in one cohort or in several.
+        scored: By the inputs of `main_tests`, its held-out scores in one cohort or in several.
         remark: Ends the reason.
     """
-    tests = signal_tests(aurocs)
-    columns = [column for cohort in cohorts for column in cohort.columns.values()]
+    tests, scored = signal_tests(aurocs), scored or {}
+    columns = _columns_of(next(iter(scored.values()), ()))
     inseparable = [column for column in columns if column.standing == "inseparable"]
     adjusted = Verdict.adjusted_scores.conformed([])
     if tests.empty:
@@ -40,21 +47,79 @@ def judge(aurocs: pd.DataFrame, cohorts: Sequence[ScoredCohort] = (), remark: st
     elif inseparable:
         word, reason = CONFOUNDED, why_inseparable(list({c.name: c for c in inseparable}.values()))
     else:
-        main = aurocs[aurocs["inputs"] == tests["inputs"].iloc[0]].iloc[0]
-        score = f"AUROC {main.value:.2f}, {main.low:.2f} to {main.high:.2f}"
-        if tests["signal"].iloc[0]:
-            adjusted = _adjusted_scores(cohorts, columns, main.value)
-            word, reason = _after_adjustment(adjusted, score)
-        else:
-            word, reason = NO_SIGNAL, f"The microbiome does not clearly beat chance ({score})."
-            reason += " Only models with clinical variables do." * bool(tests["signal"].any())
-    if word != SIGNAL and (word == CONFOUNDED or tests["signal"][:1].any()):
+        passed, areas = set(tests["inputs"][tests["signal"]]), aurocs.set_index("inputs")
+        found = [
+            _tried(inputs, areas.loc[inputs], inputs in passed, scored.get(inputs, ()))
+            for inputs in main_tests(tests["inputs"]) or tests["inputs"][:1]
+        ]
+        adjusted = pd.concat([adjusted, *(one.adjusted for one in found)], ignore_index=True)
+        has_variables = tests["inputs"].map(lambda inputs: measured_in(inputs) != views_of(inputs))
+        word, reason = _together(found, bool((tests["signal"] & has_variables).any()))
+        fallen = [one.inputs for one in found if one.inputs in passed and one.word != SIGNAL]
+        tests.loc[tests["inputs"].isin(fallen), "signal"] = False
+        if word != SIGNAL:
+            tests["signal"] &= has_variables & (not fallen)
+    if word == CONFOUNDED:
         tests["signal"] = False
     if records := dict.fromkeys(repr(c.name) for c in columns if c.standing == "remark"):
         remark += f" Cases and controls differ wholly in {', '.join(records)}: see the checks."
     remark = remark.strip()
     verdict = [(word, f"{reason} {remark}".strip(), remark)]
     return Verdict(verdict=verdict, signal_tests=tests, adjusted_scores=adjusted)
+
+
+class _Trial(NamedTuple):
+    """The verdict on one of the main inputs. `objection` says why a score did not survive."""
+
+    inputs: str
+    score: str
+    word: str
+    objection: str
+    adjusted: pd.DataFrame
+
+    @property
+    def name(self) -> str:
+        return spoken(views_of(self.inputs))
+
+
+def _tried(inputs: str, area: Any, beats_chance: bool, cohorts: Sequence[ScoredCohort]) -> _Trial:
+    score = f"AUROC {area.value:.2f}, {area.low:.2f} to {area.high:.2f}"
+    if not beats_chance:
+        return _Trial(inputs, score, NO_SIGNAL, "", Verdict.adjusted_scores.conformed([]))
+    adjusted = _adjusted_scores(cohorts, _columns_of(cohorts), area.value).assign(inputs=inputs)
+    word, objection = _after_adjustment(adjusted, spoken(views_of(inputs)), score)
+    return _Trial(inputs, score, word, objection, Verdict.adjusted_scores.conformed(adjusted))
+
+
+def _together(found: Sequence[_Trial], variables_pass: bool) -> tuple[str, str]:
+    standing = [one for one in found if one.word == SIGNAL]
+    for flawed in (one for one in found if one.word == CONFOUNDED):
+        sound = [one.name for one in standing if len(views_of(one.inputs)) == 1]
+        advice = f" The signal of {' and '.join(sound)} stands, so run again without that view."
+        return CONFOUNDED, flawed.objection + advice * bool(sound and "+" not in flawed.inputs)
+    objections = [one.objection for one in found if one.objection]
+    if standing:
+        first, *rest = standing
+        reason = f"{capitalised(first.name)} beats chance ({first.score})"
+        reason += "".join(f", as does {one.name} ({one.score})" for one in rest)
+        failed = [one for one in found if one.word != SIGNAL and not one.objection]
+        sentences = [f"{reason}, and no flaw was found to explain it.", *map(_falls_short, failed)]
+        return SIGNAL, " ".join([*sentences, *objections])
+    if objections:
+        return NO_SIGNAL, objections[0]
+    reason = _falls_short(found[0])
+    if found[1:]:
+        scores = "; ".join(f"{one.inputs}: {one.score}" for one in found)
+        reason = f"No view clearly beats chance, allowing for the {len(found)} tests ({scores})."
+    return NO_SIGNAL, reason + " Only models with clinical variables do." * variables_pass
+
+
+def _falls_short(trial: _Trial) -> str:
+    return f"{capitalised(trial.name)} does not clearly beat chance ({trial.score})."
+
+
+def _columns_of(cohorts: Sequence[ScoredCohort]) -> list[Column]:
+    return [column for cohort in cohorts for column in cohort.columns.values()]
 
 
 def column_title(name: str) -> str:
@@ -128,19 +193,19 @@ def _is_excused(column: Column, found: Adjusted, kept: float, changes_profiles: 
     return column.role not in _ALWAYS_TESTED and found.profile_p > _LENIENT_LEVEL and kept > 0.85
 
 
-def _after_adjustment(adjusted: pd.DataFrame, score: str) -> tuple[str, str]:
+def _after_adjustment(adjusted: pd.DataFrame, name: str, score: str) -> tuple[str, str]:
     for outcome, word in ((EXPLAINS, CONFOUNDED), (UNCLEAR, NO_SIGNAL)):
         rows = adjusted[adjusted["outcome"] == outcome]
         if len(rows):
             single = rows[rows["role"] != "together"]
             row = (single if len(single) else rows).sort_values("profile_p").iloc[0]
             reason = (
-                f"The microbiome's score ({score}) does not survive a comparison of samples that "
-                f"are alike in {column_title(row.column)}: it is then {row.value:.2f} "
+                f"{capitalised(name)}'s score ({score}) does not survive a comparison of samples "
+                f"that are alike in {column_title(row.column)}: it is then {row.value:.2f} "
                 f"({row.low:.2f} to {row.high:.2f})."
             )
-            also = [column_title(name) for name in single["column"] if name != row.column]
+            also = [column_title(other) for other in single["column"] if other != row.column]
             reason += f" The same holds for {', '.join(also)}." if also else ""
             advice = " If that only follows from the diagnosis, list it under `consequences`."
             return word, reason + advice * (word == CONFOUNDED and not row.role)
-    return SIGNAL, f"The microbiome beats chance ({score}), and no flaw was found to explain it."
+    return SIGNAL, ""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from microbiome_assets.checks.results import SIGNAL, Verdict
+from microbiome_assets.checks.results import Verdict
 from microbiome_assets.cohorts.cohort import Cohort, pool
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.settings import Settings
@@ -97,7 +97,9 @@ def _ranked(
     }
     table["cut"] = table["view"].map(cuts).astype(float)
     table["times_cut"] = table["importance"] / table["cut"].where(table["cut"] > 0)
-    table["above_cut"] = (table["times_cut"] > 1) & (verdict.word == SIGNAL)
+    table["above_cut"] = (table["times_cut"] > 1) & table["view"].map(verdict.vouches_for).astype(
+        bool
+    )
     table = table.sort_values("times_cut", ascending=False, kind="stable", ignore_index=True)
     return table.assign(rank=table.index + 1)
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from microbiome_assets.checks.results import SIGNAL, Verdict
+from microbiome_assets.checks.results import Verdict
 from microbiome_assets.cohorts.cohort import Cohort, pool
 from microbiome_assets.cohorts.links import linked
 from microbiome_assets.cohorts.results import CohortLinks
@@ -87,7 +87,7 @@ def _panel(cohort: Cohort, folds: Sequence[Fold], settings: Settings, verdict: V
 
     predictions = prediction_table(row for rows in parallel_map(scored, folds) for row in rows)
     metrics = summarise(predictions, settings.seed).rename(columns={"model": "size"})
-    final = choose(id_order(cohort.samples.ids)) if verdict.word == SIGNAL else {}
+    final = choose(id_order(cohort.samples.ids)) if verdict.vouches_for(MICROBIOME) else {}
     if not final:
         return Panel(panel=[], panel_metrics=metrics, panels=[])
     recommended = final[max(size for size in final if size <= FINAL_SIZE)]

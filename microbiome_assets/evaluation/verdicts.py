@@ -53,7 +53,7 @@ def predictions_verdict(
         aurocs["high"][aurocs["inputs"].isin(main_tests(aurocs["inputs"])[:1])] < CHANCE
     ).any()
     remark = "The score is clearly below chance: cases and controls are probably swapped."
-    return judge(aurocs, _scored([(cohort, predictions)], aurocs), remark if is_swapped else "")
+    return judge(aurocs, _scored([(cohort, predictions)], aurocs, is_frozen=True), remark if is_swapped else "")
 
 
 def dataset_verdict(
@@ -106,7 +106,7 @@ def _aurocs(metrics: pd.DataFrame) -> pd.DataFrame:
 
 
 def _scored(
-    tested: Sequence[tuple[Cohort, pd.DataFrame]], aurocs: pd.DataFrame
+    tested: Sequence[tuple[Cohort, pd.DataFrame]], aurocs: pd.DataFrame, is_frozen: bool = False
 ) -> dict[str, list[ScoredCohort]]:
     """By the inputs that the verdict is about, each sample's mean score over the repeats."""
     scored: dict[str, list[ScoredCohort]] = {}
@@ -119,6 +119,6 @@ def _scored(
         label, person = cohort.label.to_numpy(dtype=float), pd.factorize(cohort.samples.groups)[0]
         columns = {column.name: column for column in judge_columns(cohort)}
         for inputs in (inputs for inputs in main if inputs in means):
-            one = ScoredCohort(label, means[inputs].to_numpy(), person, columns)
+            one = ScoredCohort(label, means[inputs].to_numpy(), person, columns, is_frozen)
             scored.setdefault(inputs, []).append(one)
     return scored

@@ -1,5 +1,6 @@
 """The contract that every model of a cohort keeps."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -10,22 +11,27 @@ from sklearn.utils.validation import check_is_fitted
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.views import joined
 from microbiome_assets.models.labels import ClassifierById, cases_and_controls
+from microbiome_assets.models.view_ranks import ViewRanker
+from microbiome_assets.stats.giveaways import giveaways_of
 
 
 class CohortModel(ClassifierById, BaseEstimator):
     """A case-control classifier of `Samples`. A subclass writes `_fit` and `_probability`.
 
     A model uses whichever views its training samples hold. New samples are aligned by name: an
-    absent taxon is zero and an absent variable is missing. A sample scores the same alone as in a
-    batch.
+    absent taxon is zero and an absent variable is missing. A sample that lacks a further view is
+    scored from the rest, and any sample scores the same alone as in a batch.
 
     Attributes:
         classes_: The control label, then the case label.
         inputs_, taxa_in_: The views that it was fitted on, and all of their taxa.
         threshold_: The lowest probability that is called a case. It stays 0.5 in a model that has
             no honest scores of its training samples.
-        left_out_: Why each variable that the fit refused was left out.
+        left_out_: Why each variable or view that the fit refused was left out.
+        rankers_: What turns each further view into features, in a model that has such views.
     """
+
+    rankers_: Sequence[ViewRanker] = ()
 
     def fit(self, X: Any, y: Any, unlabelled: Samples | None = None, *, case: Any = None) -> Self:
         """Fit to `Samples`, or to a samples-by-taxa table. Pandas labels are matched by sample id.
@@ -39,7 +45,12 @@ class CohortModel(ClassifierById, BaseEstimator):
         self.inputs_, self.taxa_in_ = joined(*samples.views), samples.abundance.columns.tolist()
         self.threshold_ = 0.5
         self.left_out_: dict[str, str] = {}
-        self._fit(samples, label, unlabelled)
+        unusable = _giveaway_views(samples, label)
+        usable = joined(*(view for view in samples.views if view not in unusable))
+        self._fit(samples.view(usable) if unusable else samples, label, unlabelled)
+        for ranker in self.rankers_:
+            self.left_out_ |= ranker.left_out_
+        self.left_out_ |= unusable
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -65,3 +76,11 @@ class CohortModel(ClassifierById, BaseEstimator):
     def _probability(self, samples: Samples) -> np.ndarray:
         """Each sample's probability of being a case."""
         raise NotImplementedError
+
+    def _ranked_views(self, samples: Samples) -> list[np.ndarray]:
+        return [ranker.transform(samples) for ranker in self.rankers_]
+
+
+def _giveaway_views(samples: Samples, label: np.ndarray) -> dict[str, str]:
+    further = samples.further_views
+    return giveaways_of(samples.view(joined(*further)), label) if further else {}

@@ -3,11 +3,14 @@
 A feature's effect is the fall in the sample's log-odds when that feature alone is set to its
 typical training value. Every variable is tried. Trying every taxon would cost a prediction each,
 so a sample's most promising taxa are picked first, by how each moves the typical sample's score.
+Those of a further view are picked by how unusual they are, and how closely they follow the label.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from types import MappingProxyType
 from typing import Any, Self
 
 import numpy as np
@@ -15,9 +18,11 @@ import pandas as pd
 from scipy.special import logit
 from sklearn.base import BaseEstimator
 
-from microbiome_assets.cohorts.samples import Samples
+from microbiome_assets.cohorts.samples import Samples, View
+from microbiome_assets.cohorts.view_values import values_of
 from microbiome_assets.cohorts.views import MICROBIOME, VARIABLE_KINDS
 from microbiome_assets.models.base import CohortModel
+from microbiome_assets.models.view_ranks import ViewRanker, fit_rankers
 from microbiome_assets.parallel import parallel_map
 
 COLUMNS = ["sample_id", "feature", "kind", "value", "typical", "log_odds"]
@@ -38,12 +43,15 @@ class Explainer(BaseEstimator):
         variables_: By kind, each variable's median or commonest value.
         absent_effect_, high_effect_: How the typical sample's log-odds move when a taxon is
             zero, and when it is at `high_`.
+        leads_: By further view, each feature's squared correlation with the label.
     """
+
+    leads_: Mapping[str, dict[str, float]] = MappingProxyType({})
 
     def __init__(self, candidates: int = 20) -> None:
         self.candidates = candidates
 
-    def fit(self, samples: Samples, model: CohortModel) -> Self:
+    def fit(self, samples: Samples, model: CohortModel, label: np.ndarray | None = None) -> Self:
         """Learn from the training samples and a fitted model of their microbiome."""
         self.taxa_: list[str] = samples.abundance.columns.tolist()
         values = samples.relative.to_numpy()
@@ -54,8 +62,12 @@ class Explainer(BaseEstimator):
             VARIABLE_KINDS[view].role: {name: _typical(x.dropna()) for name, x in table.items()}
             for view, table in samples.variable_tables.items()
         }
-        typical = self._closed(Samples.of(self.typical_[None]), self.typical_[None])
+        if label is not None:
+            self.leads_ = {r.view: _leads(r, samples, label) for r in fit_rankers(samples, label)}
         self.absent_effect_, self.high_effect_ = np.zeros((2, len(self.taxa_)))
+        if not self.taxa_:
+            return self
+        typical = self._closed(Samples.of(self.typical_[None]), self.typical_[None])
         for effect, level in (
             (self.absent_effect_, 0 * self.high_),
             (self.high_effect_, self.high_),
@@ -73,7 +85,7 @@ class Explainer(BaseEstimator):
         """A row for each feature with an effect, each sample's strongest first.
 
         Positive `log_odds` push towards a case. `value` and `typical` are relative abundances for
-        a taxon, and the values themselves for a variable.
+        a taxon or a compositional view, and otherwise the values themselves.
         """
         values = samples.shares_of(self.taxa_)
         known = self._closed(samples, values)
@@ -86,6 +98,8 @@ class Explainer(BaseEstimator):
             for row, taxon, level, effect in zip(rows, taxa, usual, effects, strict=True)
         ]
         found += self._variable_effects(model, known)
+        for ranker in model.rankers_:
+            found += self._view_effects(model, known, ranker)
         found.sort(key=lambda item: (item[0], -round(abs(item[-1]), 9)))
         kept = [(samples.ids[row], *rest) for row, *rest in found if abs(rest[-1]) > _NEGLIGIBLE]
         return pd.DataFrame(kept, columns=COLUMNS).astype({"log_odds": float})
@@ -105,6 +119,45 @@ class Explainer(BaseEstimator):
         size = np.abs(way * np.where(above, self.high_effect_, self.absent_effect_))
         order = np.argsort(-size, kind="stable")[: self.candidates]
         return order[row[order] != self.typical_[order]]
+
+    def _view_effects(
+        self, model: CohortModel, samples: Samples, ranker: ViewRanker
+    ) -> list[tuple[Any, ...]]:
+        view, table, leads = (
+            ranker.view,
+            samples.table(ranker.view),
+            self.leads_.get(ranker.view, {}),
+        )
+        values = values_of(table, ranker.features_, ranker.is_compositional_)
+        promise = abs(ranker.transform(samples)) * [leads.get(n, 0) for n in ranker.features_]
+        promise[np.isnan(values) | (values == ranker.medians)] = 0
+        best = np.argsort(-promise, axis=1, kind="stable")[:, : self.candidates]
+        rows, places = np.nonzero(np.take_along_axis(promise, best, axis=1))
+        if not len(rows):
+            return []
+        picks = best[rows, places]
+        usual, names = ranker.medians[picks].astype(float), pd.Index(ranker.features_)[picks]
+        # A share that the table does not list is zero, and needs a column to be raised in.
+        table = table.reindex(
+            columns=table.columns.union(names.unique(), sort=False), fill_value=0.0
+        )
+        columns = table.columns.get_indexer(names)
+
+        def change(block: Samples, chosen: slice) -> Samples:
+            edited, level = block.table(view).to_numpy(copy=True), usual[chosen]
+            cells = np.arange(len(block)), columns[chosen]
+            if ranker.is_compositional_:
+                level = level / (1 - level) * (np.nansum(edited, axis=1) - edited[cells])
+            edited[cells] = level
+            return block.with_tables(
+                {view: pd.DataFrame(edited, columns=table.columns, copy=False)}
+            )
+
+        effects = _effects(model, samples.with_tables({view: table}), rows, change)
+        kinds = [view] * len(rows)
+        return list(
+            zip(rows, names, kinds, values[rows, picks].tolist(), usual, effects, strict=True)
+        )
 
     def _variable_effects(self, model: CohortModel, samples: Samples) -> list[tuple[Any, ...]]:
         views = {VARIABLE_KINDS[view].role: view for view in samples.variable_tables}
@@ -133,11 +186,20 @@ class Explainer(BaseEstimator):
 
 
 def _numbered(abundance: pd.DataFrame, samples: Samples, rows: np.ndarray | slice) -> Samples:
-    """These abundances with the variables of those rows, numbered from 0."""
-    tables = samples.variable_tables.items()
-    return Samples.of(abundance).with_tables(
-        {view: table.iloc[rows].reset_index(drop=True) for view, table in tables}
-    )
+    """These abundances with the other views of those rows, numbered from 0."""
+    numbered = Samples.of(abundance)
+    others = {
+        name: View(view.table.iloc[rows].reset_index(drop=True), view.scale)
+        for name, view in samples.views.items()
+        if name != MICROBIOME
+    }
+    return replace(numbered, views={**numbered.views, **others})
+
+
+def _leads(ranker: ViewRanker, samples: Samples, label: np.ndarray) -> dict[str, float]:
+    x, contrast = ranker.transform(samples), (label - label.mean()) / label.std()
+    squares = (contrast @ x / len(x)) ** 2 / x.var(axis=0).clip(1e-9)
+    return dict(zip(ranker.features_, squares.tolist(), strict=True))
 
 
 def _typical(column: pd.Series) -> float | str | None:
@@ -171,7 +233,9 @@ def _effects(
     """The fall in log-odds of each of `rows` under its change, in blocks that bound the memory."""
     if not len(rows):
         return np.zeros(0)
-    step = max(1, _BLOCK_CELLS // samples.abundance.shape[1])
+    step = max(
+        1, _BLOCK_CELLS // sum(view.table.shape[1] for view in samples.measured_views.values())
+    )
     abundance = samples.abundance.to_numpy()
 
     def changed(chosen: slice) -> np.ndarray:

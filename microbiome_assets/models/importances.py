@@ -18,12 +18,14 @@ from microbiome_assets.models.ensemble import Ensemble
 from microbiome_assets.models.ensemble.committees import (
     ClinicalCommittee,
     Committee,
+    FurtherCommittee,
     MicrobiomeCommittee,
 )
 from microbiome_assets.models.ensemble.members import ExcessScore
 from microbiome_assets.models.forest import ForestClassifier
 from microbiome_assets.models.sharing import shared_fits
 from microbiome_assets.models.site_balance import site_balance
+from microbiome_assets.models.view_ranks import ViewRanker
 from microbiome_assets.parallel import parallel_map
 
 # What tells a feature from all others. The level is "" unless the source is a category.
@@ -67,9 +69,14 @@ def chance_cut(samples: Samples, shuffles: Sequence[np.ndarray], weight: float, 
 
 def _best_shares(samples: Samples, shuffles: Sequence[np.ndarray], seed: int) -> list[float]:
     """The features are label-free, and shares need no calibration, so only members are refitted."""
-    committee = MicrobiomeCommittee(seed)
+    committee: Committee = MicrobiomeCommittee(seed)
+    for name, view in samples.further_views.items():
+        samples, shuffles = samples[view.present], [label[view.present] for label in shuffles]
+        committee = FurtherCommittee(name, seed)
+        committee.ranker_ = ViewRanker(name).fit(samples, shuffles[0])
     x = committee._fit_features(samples, shuffles[0])
-    if not x.size:
+    shuffles = [label for label in shuffles if len(set(label)) == 2]
+    if not (x.size and shuffles):
         return [1.0]
     groups = pd.factorize(samples.groups)[0]
 
@@ -122,6 +129,8 @@ def _features_of(committee: Committee, samples: Samples) -> pd.DataFrame:
         rows = [(view_of[source], source, level or "") for source, level in columns]
     elif isinstance(committee, MicrobiomeCommittee):
         rows = [(MICROBIOME, taxon, "") for taxon in committee.taxa_]
+    elif isinstance(committee, FurtherCommittee):
+        rows = [(committee.view, feature, "") for feature in committee.ranker_.features_]
     else:
         raise TypeError(f"{type(committee).__name__} does not name its features.")
     return pd.DataFrame(rows, columns=IDENTITY)

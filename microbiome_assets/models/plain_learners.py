@@ -1,7 +1,7 @@
 """The standard learners that both papers compare with, all given the same fair treatment.
 
-Each takes standardised log abundances beside the standardised variables. Its setting, calibration
-and threshold come from inner folds of the training samples that keep groups whole.
+Each takes standardised log abundances beside the other views, standardised too. Its setting,
+calibration and threshold come from inner folds of the training samples that keep groups whole.
 """
 
 from functools import partial
@@ -16,6 +16,7 @@ from microbiome_assets.models.calibration import platt_line, threshold_at
 from microbiome_assets.models.folds import inner_folds, left_out_scores
 from microbiome_assets.models.preparation import TaxonFilter, VariableEncoder
 from microbiome_assets.models.sharing import fit_shared
+from microbiome_assets.models.view_ranks import fit_rankers
 from microbiome_assets.stats.normalisation import Normaliser
 
 State = dict[str, Any]
@@ -46,6 +47,7 @@ class PlainLearner(CohortModel):
     def _fit(self, samples: Samples, label: np.ndarray, unlabelled: Samples | None) -> None:
         self.taxon_filter_ = TaxonFilter(self.min_prevalence, self.normalisation).fit(samples)
         self.encoder_ = fit_shared(VariableEncoder(self.random_state), samples, label)
+        self.rankers_ = fit_rankers(samples, label)
         self.left_out_ = dict(self.encoder_.left_out_)
         rescaling = "log" if self.normalisation in ("relative", "tmm") else "relative"
         self.logarithm_ = Normaliser(rescaling).fit(self.taxon_filter_.transform(samples))
@@ -73,7 +75,7 @@ class PlainLearner(CohortModel):
 
     def _features(self, samples: Samples) -> np.ndarray:
         taxa = self.logarithm_.transform(self.taxon_filter_.transform(samples))
-        return np.hstack([taxa, self.encoder_.transform(samples)])
+        return np.hstack([taxa, *self._ranked_views(samples), self.encoder_.transform(samples)])
 
     def _trial(self, setting: float, x: np.ndarray, y: np.ndarray, new: np.ndarray) -> np.ndarray:
         if not np.ptp(x, axis=0).any():

@@ -27,11 +27,19 @@ from microbiome_assets.cohorts.results import renamings_of
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.cohorts.taxa.lineages import genera_of
-from microbiome_assets.cohorts.views import MARKERS, MICROBIOME, headline_inputs, views_of
+from microbiome_assets.cohorts.views import (
+    MARKERS,
+    MICROBIOME,
+    headline_inputs,
+    joined,
+    measured_in,
+    views_of,
+)
 from microbiome_assets.errors import UserError
 from microbiome_assets.models.base import CohortModel
+from microbiome_assets.models.ensemble import Ensemble
 from microbiome_assets.models.explanation import COLUMNS, Explainer
-from microbiome_assets.models.first_format import estimated_training, signal_in
+from microbiome_assets.models.first_format import case_share, estimated_training, signal_in
 from microbiome_assets.models.labels import cases_and_controls
 from microbiome_assets.models.saving import load_model, save_model
 from microbiome_assets.models.spelling import recipes_as_named, taxon_aliases
@@ -53,6 +61,8 @@ class Predictor:
         flaw: Why the training cohorts are confounded, if they are.
         aliases: The models' own names for taxa that the readers name otherwise.
         renamings: Those of the training cohorts' `renamings` files.
+        case_share: Of the training samples, at which the probabilities hold, if it is known.
+        local: The record of a threshold that was set on a site's own controls, or nothing.
 
     >>> from microbiome_assets.cohorts.simulation import simulate_cohort
     >>> from microbiome_assets.models.ensemble import Ensemble
@@ -77,6 +87,8 @@ class Predictor:
     with_signal: list[str] | None = None
     flaw: str = ""
     renamings: dict[str, str] = field(default_factory=dict)
+    case_share: float | None = None
+    local: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def of(cls, model: CohortModel, X: Any, y: Any = None) -> Predictor:
@@ -95,17 +107,18 @@ class Predictor:
             samples, (_, label) = Samples.of(X), cases_and_controls(X, y, model.classes_[1])
             cohort = Cohort("training", samples, pd.Series(label, samples.ids))
         own, samples = set(views_of(model.inputs_)), cohort.samples
-        if lacking := (own | {MICROBIOME}) - samples.views.keys():
+        first = next(iter(samples.measured_views), MICROBIOME)
+        if lacking := (own | {first}) - samples.views.keys():
             raise UserError(f"The samples lack the view {listing(lacking)}. Give the whole cohort.")
         if MICROBIOME in own and not samples.abundance.columns.isin(model.taxa_in_).all():
             raise UserError(
                 f"The model was fitted on other taxa ({listing(model.taxa_in_, 2)}) than these "
                 f"({listing(samples.abundance, 2)}). Give the table that it was fitted on."
             )
-        narrower = [i for i in samples.available_inputs if {MICROBIOME} < {*views_of(i)} < own]
+        narrower = [i for i in samples.available_inputs if {first} < {*views_of(i)} < own]
         models = {
             inputs: clone(model).fit(samples.view(inputs), cohort.label)
-            for inputs in [MICROBIOME, *narrower]
+            for inputs in [first, *narrower]
             if inputs != model.inputs_
         } | {model.inputs_: model}
         parameters = model.get_params()
@@ -115,7 +128,11 @@ class Predictor:
             specificity=parameters.get("specificity", Settings().specificity),
         )
         built = cls.build(models, cohort, cohort.recipes, settings=settings)
-        return built if cohort is X else replace(built, aliases=taxon_aliases(samples, built.kinds))
+        return (
+            built
+            if cohort is X or first != MICROBIOME
+            else replace(built, aliases=taxon_aliases(samples, built.kinds))
+        )
 
     @classmethod
     def build(
@@ -126,18 +143,22 @@ class Predictor:
         sources: pd.DataFrame | None = None,
         settings: Settings | None = None,
     ) -> Predictor:
-        """Wrap models that were fitted to `training`, by inputs. "microbiome" must be among them.
+        """Wrap models that were fitted to `training`, by inputs, the first view among them.
 
         Args:
             recipes: The manifests' `recipes()`. By default, variables come as `training` has them.
             sources: The cohorts' `abundance_source` rows, which name the profiler.
         """
-        if MICROBIOME not in models:
-            raise UserError(f"Give a model of '{MICROBIOME}' too, or use `Predictor.of`.")
         samples, settings = training.samples, settings or Settings()
-        served = {inputs: models[inputs] for inputs in _served(models)}
-        variables, seen = {}, {MICROBIOME}
-        for inputs, model in list(served.items())[1:]:
+        first, label = next(iter(samples.measured_views), MICROBIOME), training.label.to_numpy()
+        if first not in models:
+            raise UserError(f"Give a model of '{first}' too, or use `Predictor.of`.")
+        served = {inputs: models[inputs] for inputs in _served(models, first)}
+        used = {v for i, model in served.items() for v in views_of(i) if v not in model.left_out_}
+        samples = samples.view(joined(first, *used, *samples.variable_tables))
+        variables, seen = {}, set(training.samples.measured_views)
+        widest = {joined(*(v for v in views_of(i) if v not in seen)): i for i in served}
+        for inputs, model in ((i, served[i]) for added, i in widest.items() if added):
             added = [view for view in views_of(inputs) if view not in seen]
             names = [name for view in added for name in samples.table(view)]
             variables[inputs] = [name for name in names if name not in model.left_out_]
@@ -149,11 +170,11 @@ class Predictor:
             if not pd.api.types.is_numeric_dtype(column)
         }
         recipes = recipes_as_named(samples) if recipes is None else recipes
-        explainer = Explainer().fit(samples, served[MICROBIOME])
+        explainer = Explainer().fit(samples, served[first], label)
         return cls(
             models=served,
             explainer=explainer,
-            training=TrainingSummary.of(samples, training.label.to_numpy(), explainer.reach),
+            training=TrainingSummary.of(samples, label, explainer.reach),
             recipes=[dict(recipe) for recipe in recipes],
             variables=variables,
             ranges={
@@ -163,6 +184,7 @@ class Predictor:
             },
             categories=categories,
             genera=genera_of(samples.lineages),
+            case_share=float(training.label.mean()),
             renamings={} if sources is None else renamings_of(sources),
             profilers=[]
             if sources is None
@@ -177,9 +199,37 @@ class Predictor:
         return headline_inputs(self.models)
 
     @property
+    def first_view(self) -> str:
+        """The view that every sample must have, which `abundance` holds."""
+        return next(iter(self.models))
+
+    def model_for(self, inputs: str) -> CohortModel:
+        """The model of these inputs, which may be a wider one less some further views."""
+        if inputs in self.models:
+            return self.models[inputs]
+        own = set(views_of(inputs))
+        wider = next(
+            i
+            for i in self.models
+            if own < {*views_of(i)} and own >= {*views_of(i)} - {*measured_in(i)}
+        )
+        model = self.models[wider]
+        return model.without({*views_of(wider)} - own) if isinstance(model, Ensemble) else model
+
+    @property
     def kinds(self) -> dict[str, str]:
         """Whether each variable in use is a "number" or a "category"."""
         return dict.fromkeys(self.ranges, "number") | dict.fromkeys(self.categories, "category")
+
+    @property
+    def specificity(self) -> float:
+        """The share of controls that the thresholds are set to clear."""
+        return float((self.local or self.settings)["specificity"])
+
+    @property
+    def site(self) -> str:
+        """Whose controls set the thresholds, or "" if training's did."""
+        return str(self.local.get("site", ""))
 
     def judged(self, with_signal: list[str], flaw: str = "") -> Predictor:
         """The same predictor with the verdict on its validation, which its rows then repeat."""
@@ -201,7 +251,8 @@ class Predictor:
             if "training" in state:
                 return cls(**state | {"training": TrainingSummary(**state["training"])})
             parts = (state[name] for name in ("models", "explainer", "ranges", "genera"))
-            return cls(**state, training=estimated_training(*parts), with_signal=signal_in(folder))
+            state |= {"with_signal": signal_in(folder), "case_share": case_share(state["models"])}
+            return cls(**state, training=estimated_training(*parts))
         except (TypeError, KeyError):
             raise UserError(
                 f"{folder} is not a dataset's model. Use a version from results/<dataset>/models, "
@@ -214,44 +265,52 @@ class Predictor:
         metadata: Table | None = None,
         taxonomy: Table | None = None,
         *,
+        views: Mapping[str, Table] | None = None,
         drivers: int = 5,
         hints: Hints | None = None,
     ) -> pd.DataFrame:
         """Score files or data frames: a row a sample, with remarks on the table in `attrs`.
 
         Args:
-            drivers: How many taxa, and how many variables, to name for each sample.
+            views: The tables of further views, by name.
+            drivers: How many taxa, other features and variables to name for each sample.
         """
-        return self.score(*self.read(abundance, metadata, taxonomy, hints), drivers=drivers)
+        return self.score(*self.read(abundance, metadata, taxonomy, hints, views), drivers=drivers)
 
     def score(self, samples: Samples, notes: Sequence[str] = (), drivers: int = 5) -> pd.DataFrame:
         """The second half of `predict`: guard and score what `read` gave."""
         screening = screen(samples, self.training)
         table, notes = self._triage(samples, screening), [*notes, *self._caveats(screening)]
         for inputs, rows, chosen in self._batches(samples, table):
-            model = self.models[inputs]
+            model = self.model_for(inputs)
             probability = model.predict_proba(chosen)[:, 1]
             table.loc[rows, "probability"] = probability
             table.loc[rows, "call"] = np.where(probability >= model.threshold_, "case", "control")
             table.loc[rows, "threshold"] = model.threshold_
             if drivers:
                 effects = self.explainer.explain(model, chosen)
-                is_taxon = effects["kind"] == "taxon"
-                for column, part in (("driver_taxa", is_taxon), ("driver_variables", ~is_taxon)):
-                    named = self._name_drivers(effects[part], drivers)
-                    table.loc[rows, column] = [named.get(id, "") for id in chosen.ids]
+                for column, part in effects.groupby(effects["kind"].map(self._driver_column)):
+                    named = self._name_drivers(part, drivers)
+                    table.loc[rows, str(column)] = [named.get(id, "") for id in chosen.ids]
         if remarked := int((table["note"] != "").sum()):
             notes.append(f"{remarked} of {len(table)} samples have a remark in the column 'note'.")
+        if not self.training.taxa:
+            table = table.drop(columns=["taxa_detected", "driver_taxa"])
         table.attrs["notes"] = notes
         return table
 
     def explain(
-        self, abundance: Table, metadata: Table | None = None, taxonomy: Table | None = None
+        self,
+        abundance: Table,
+        metadata: Table | None = None,
+        taxonomy: Table | None = None,
+        *,
+        views: Mapping[str, Table] | None = None,
     ) -> pd.DataFrame:
         """The drivers of `predict` as numbers: a row for each sample and feature."""
-        samples, _ = self.read(abundance, metadata, taxonomy)
+        samples, _ = self.read(abundance, metadata, taxonomy, views=views)
         batches = self._batches(samples, self._triage(samples, screen(samples, self.training)))
-        parts = [self.explainer.explain(self.models[i], chosen) for i, _, chosen in batches]
+        parts = [self.explainer.explain(self.model_for(i), chosen) for i, _, chosen in batches]
         return pd.concat(parts or [pd.DataFrame(columns=COLUMNS)], ignore_index=True)[COLUMNS]
 
     def read(
@@ -260,6 +319,7 @@ class Predictor:
         metadata: Table | None = None,
         taxonomy: Table | None = None,
         hints: Hints | None = None,
+        views: Mapping[str, Table] | None = None,
     ) -> tuple[Samples, list[str]]:
         """New samples under the model's names, with notes. Another profiler's are refused."""
         # The readers take a frame's first column for the ids, where its index has none.
@@ -314,8 +374,12 @@ class Predictor:
         rows = []
         for at, (count, record) in enumerate(zip(detected, records, strict=True)):
             given = {n: v for n, v in zip(names, record, strict=True) if pd.notna(v)}
-            inputs, missing, notes = self._choose_model(given)
-            if fault := screening.faults[at] or self._unknown_result(given, samples):
+            has = [view for view, is_usable in screening.views.items() if is_usable[at]]
+            inputs, missing, notes = self._choose_model(given, has)
+            if lacking := [view for view in screening.views if view not in has]:
+                notes.append(f"Scored without {', '.join(lacking)}, of which it has too little.")
+            fault = "" if measured_in(inputs) or not lacking else "too little of it is measured"
+            if fault := fault or screening.faults[at] or self._unknown_result(given, samples):
                 inputs, missing, notes = "", [], [f"Not scored: {fault}."]
             elif 2 * count < self.fewest_taxa:
                 notes.append(f"Only {count} taxa; training samples had {self.fewest_taxa} or more.")
@@ -326,7 +390,8 @@ class Predictor:
             rows.append((inputs, ", ".join(missing), " ".join(notes)))
         models, imputed, remarks = zip(*rows, strict=True)
         scores = {"probability": np.nan, "call": "", "threshold": np.nan, "inputs": models}
-        drivers = {"driver_taxa": "", "driver_variables": "", "imputed_variables": imputed}
+        columns = map(self._driver_column, ["taxon", *self.training.views, "exposure"])
+        drivers = {**dict.fromkeys(columns, ""), "imputed_variables": imputed}
         checks = {"coverage": coverage, "taxa_detected": detected}
         return pd.DataFrame(
             {"sample_id": samples.ids, **scores, **checks, **drivers, "note": remarks}
@@ -336,18 +401,30 @@ class Predictor:
         """Why no score from these inputs should be believed, or ""."""
         if self.flaw:
             return "The model is confounded, so this score may not be about the disease."
-        if self.with_signal is not None and inputs not in self.with_signal:
+        if self.with_signal is None or inputs in self.with_signal:
+            return ""
+        # Not every set of views is validated, so such a set stands on those within it.
+        if inputs in self.models or not any(
+            {*views_of(i)} < {*views_of(inputs)} for i in self.with_signal
+        ):
             return "The model showed no signal in validation, so this score may be chance."
         return ""
 
-    def _caveats(self, screening: Screening) -> list[str]:
+    def caveats(self) -> list[str]:
+        """What is wrong with the model itself, whatever it scores."""
         notes = [f"The model is confounded. {self.flaw}"] if self.flaw else []
         if not self.flaw and self.with_signal == []:
             notes.append("The model showed no signal in validation. Do not rely on its calls.")
+        if self.training.is_estimate and not len(self.training.marks):
+            notes.append("This model is too old to recognise its training samples. Retrain it.")
+        return notes
+
+    def _caveats(self, screening: Screening) -> list[str]:
+        notes = self.caveats()
         if count := screening.in_training.sum():
             notes.append(f"{count:,} of these samples are among the model's training samples.")
-        if self.training.is_estimate:
-            notes.append("This model is too old to recognise its training samples. Retrain it.")
+        if self.site:
+            notes.append(f"Its threshold was set on controls of {self.site!r}, and holds only there.")
         return notes
 
     def _unknown_result(self, given: dict[str, Any], samples: Samples) -> str:
@@ -358,13 +435,17 @@ class Predictor:
                 return f"{name} = {given[name]!r} is none of training's {listing(known)}"
         return ""
 
-    def _choose_model(self, given: dict[str, Any]) -> tuple[str, list[str], list[str]]:
+    def _choose_model(
+        self, given: dict[str, Any], has: list[str]
+    ) -> tuple[str, list[str], list[str]]:
         """The widest model of whose own variables a sample has half, its gaps, and remarks."""
-        inputs, used, needed = MICROBIOME, [], []
+        inputs, used, needed = joined(*dict.fromkeys([self.first_view, *has])), [], []
         for wider, names in self.variables.items():
             needed += names
             if names and 2 * sum(name in given for name in names) >= len(names):
                 inputs, used = wider, list(needed)
+        lacking = set(measured_in(inputs)) - {MICROBIOME, *has}
+        inputs = joined(*(view for view in views_of(inputs) if view not in lacking))
         notes = [
             f"Training saw nothing like {name} = {given[name]!r}."
             for name in used
@@ -384,8 +465,15 @@ class Predictor:
     def _batches(
         self, samples: Samples, table: pd.DataFrame
     ) -> list[tuple[str, np.ndarray, Samples]]:
-        masks = {inputs: (table["inputs"] == inputs).to_numpy() for inputs in self.models}
-        return [(i, rows, samples[rows].view(i)) for i, rows in masks.items() if rows.any()]
+        masks = {
+            inputs: (table["inputs"] == inputs).to_numpy() for inputs in table["inputs"].unique()
+        }
+        return [(i, rows, samples[rows].view(i)) for i, rows in masks.items() if i]
+
+    def _driver_column(self, kind: str) -> str:
+        if kind in self.training.views:
+            return "driver_features"
+        return "driver_taxa" if kind == "taxon" else "driver_variables"
 
     def _name_drivers(self, effects: pd.DataFrame, most: int) -> dict[str, str]:
         phrases: dict[str, list[str]] = {}
@@ -394,6 +482,9 @@ class Predictor:
                 genus = self.genera[name]
                 name = name if genus in name else f"{name} [{genus}]"
                 state = "high" if value > typical else "low" if value else "absent"
+            elif kind in self.training.views:
+                name = f"{name} [{kind}]" if len(self.training.views) > 1 else name
+                state = "high" if value > typical else "low"
             else:
                 state = f"= {value}" if isinstance(value, str) else f"= {value:g}"
             if abs(log_odds) >= 0.005:
@@ -401,15 +492,15 @@ class Predictor:
         return {id: "; ".join(found[:most]) for id, found in phrases.items()}
 
 
-def _served(available: Collection[str]) -> list[str]:
-    """The inputs to score with, from the microbiome alone to the widest.
+def _served(available: Collection[str], first: str) -> list[str]:
+    """The inputs to score with, from the first view alone to the widest.
 
-    Variables alone are used only where no model joins them to the microbiome.
+    Variables alone are used only where no model joins them to it.
     """
     views = {inputs: set(views_of(inputs)) for inputs in available}
     served = [
         inputs
         for inputs, own in views.items()
-        if MICROBIOME in own or not any(own < other for other in views.values())
+        if first in own or not any(own < other for other in views.values())
     ]
-    return sorted(served, key=lambda inputs: len(views[inputs] - {MICROBIOME}))
+    return sorted(served, key=lambda inputs: len(views[inputs] - {first}))

@@ -52,7 +52,7 @@ MODELS: dict[str, Model] = {
         is_default=True,
         on_every_input=True,
         sets_threshold=True,
-        method="The ensemble adds the calibrated log-odds of two committees: randomised trees, a "
+        method="The ensemble adds the calibrated log-odds of its committees: randomised trees, a "
         "correlation-weighted ridge logistic regression and a count of case-enriched taxa, on the "
         "log relative abundances of taxa and their genera; and a forest and a ridge logistic "
         "regression on any clinical variables. It takes every taxon found in two or more training "
@@ -116,6 +116,14 @@ MODELS: dict[str, Model] = {
     ),
 }
 DEFAULT_MODELS = tuple(name for name, model in MODELS.items() if model.is_default)
+# For a methods text, to be filled by ``.format(views=...)``.
+FURTHER_VIEWS = (
+    "All models took {views} as normal scores of each feature's ranks among the training samples. "
+    "In the ensemble, each such view had its own committee of randomised trees and a "
+    "correlation-weighted ridge logistic regression, whose calibrated log-odds were shrunk by how "
+    "much of their lead chance could explain, and added. A sample that lacked a view was scored "
+    "from the rest."
+)
 
 # By a model's parameter, the setting that fills it.
 _SETTINGS = {

@@ -16,6 +16,7 @@ _PARTS = {
     "ForestClassifier": "microbiome_assets.models.forest.estimators.ForestClassifier",
     "ForestRegressor": "microbiome_assets.models.forest.estimators.ForestRegressor",
     "HFE": "microbiome_assets.models.hfe.HFE",
+    "FurtherView": "microbiome_assets.models.ensemble.committees.FurtherCommittee",
     "MediatorSelector": "microbiome_assets.models.mhtp.mediators.MediatorSelector",
     "MicrobiomeSelector": "microbiome_assets.models.mhtp.selection.MicrobiomeSelector",
     "MicrobiomeView": "microbiome_assets.models.ensemble.committees.MicrobiomeCommittee",
@@ -24,7 +25,9 @@ _PARTS = {
     "TaxonFilter": "microbiome_assets.models.preparation.TaxonFilter",
     "VariableEncoder": "microbiome_assets.models.preparation.VariableEncoder",
     "ViewNetwork": "microbiome_assets.models.moco_gcn.network.ViewNetwork",
+    "ViewRanker": "microbiome_assets.models.view_ranks.ViewRanker",
     "ViewScaler": "microbiome_assets.models.moco_gcn.inputs.ViewScaler",
+    "ViewSummary": "microbiome_assets.checks.new_samples.further_views.ViewSummary",
     "WeightedLogistic": "microbiome_assets.models.ensemble.members.WeightedLogistic",
 }
 _CLASSES = _PARTS | {model.saved_as: model.class_path for model in MODELS.values()}

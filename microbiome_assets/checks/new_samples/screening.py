@@ -31,12 +31,14 @@ class Screening:
         coverage, detected: The share of its abundance in the model's taxa, and their number.
         faults: Why it cannot be scored, or "".
         in_training: Whether its profile is that of a training sample.
+        views: Whether it has enough of each further view that is given.
     """
 
     coverage: np.ndarray
     detected: np.ndarray
     faults: list[str]
     in_training: np.ndarray
+    views: dict[str, np.ndarray]
 
 
 def screen(samples: Samples, training: TrainingSummary) -> Screening:
@@ -45,13 +47,22 @@ def screen(samples: Samples, training: TrainingSummary) -> Screening:
     coverage, detected = shares.sum(axis=1).clip(max=1).round(4), (shares > 0).sum(axis=1)
     is_known = coverage >= MIN_COVERAGE
     faults = [f"the model knows the taxa of {share:.0%} of this sample" for share in coverage]
-    if is_known.any():
+    if not training.taxa:
+        faults = [""] * len(samples)
+    elif is_known.any():
         own = _profile_faults(samples[is_known], shares[is_known], training)
         for at, fault in zip(np.flatnonzero(is_known), own, strict=True):
             faults[at] = fault and f"{fault}. {_AS_PROFILED.removesuffix('.')}"
     faults = [a or b for a, b in zip(faults, _variable_faults(samples, training), strict=True)]
     in_training = has_fingerprint(shares, training.marks, training.mark_shares)
-    return Screening(coverage, detected, faults, in_training)
+    views = {}
+    for name in (name for name in training.views if name in samples.views):
+        found = training.views[name].screen(samples.views[name])
+        faults = [a or b for a, b in zip(faults, found.faults, strict=True)]
+        in_training, views[name] = in_training | found.in_training, found.is_usable
+        if not training.taxa:
+            coverage = np.maximum(coverage, found.coverage)
+    return Screening(coverage, detected, faults, in_training, views)
 
 
 def _profile_faults(samples: Samples, shares: np.ndarray, training: TrainingSummary) -> list[str]:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
 from microbiome_assets.checks.new_samples.fingerprints import fingerprints_of
+from microbiome_assets.checks.new_samples.further_views import ViewSummary
 from microbiome_assets.checks.new_samples.measurements import quantiles_of
 from microbiome_assets.checks.new_samples.shapes import Shapes
 from microbiome_assets.cohorts.samples import Samples
@@ -32,6 +33,7 @@ class TrainingSummary:
         marks, mark_shares: The samples' fingerprints.
         has_lineages: Whether a new table's lineages can be compared with the model's.
         is_estimate: Whether it was inferred from a model that kept no summary.
+        views: The same for each further view.
     """
 
     taxa: list[str]
@@ -46,6 +48,7 @@ class TrainingSummary:
     mark_shares: np.ndarray
     has_lineages: bool
     is_estimate: bool = False
+    views: dict[str, ViewSummary] = field(default_factory=dict)
 
     @classmethod
     def of(cls, samples: Samples, label: np.ndarray, effect: np.ndarray) -> TrainingSummary:
@@ -64,10 +67,13 @@ class TrainingSummary:
             mean,
             np.sqrt(variance.clip(_LEAST_SPREAD**2)),
             effect,
-            Shapes.of(shares).quantiles(),
+            Shapes.of(shares).quantiles() if shares.size else {},
             {str(n): quantiles_of(x.dropna().to_numpy()) for n, x in numbers.items() if x.count()},
             *fingerprints_of(shares),
             has_lineages=any(genera_of(samples.lineages).values()),
+            views={
+                name: ViewSummary(name).fit(view) for name, view in samples.further_views.items()
+            },
         )
 
     @classmethod

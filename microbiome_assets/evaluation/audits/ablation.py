@@ -66,6 +66,7 @@ def _ablate(cohort: Cohort, fold: Fold, settings: Settings) -> pd.DataFrame:
     classes = [fold.test[cohort.label.to_numpy()[fold.test] == status] for status in (0, 1)]
     test = cohort[np.concatenate([rng.permutation(rows)[:MOST_OF_A_CLASS] for rows in classes])]
     features = [(MICROBIOME, taxon, "") for taxon in model.taxa_]
+    features += [(ranker.view, name, "") for ranker in model.rankers_ for name in ranker.features_]
     variables = zip(model.encoder_.sources_, model.encoder_.levels_, strict=True)
     features += [(EXPOSOME, source, level or "") for source, level in variables]
     inputs, label = model.encode(test.samples), test.label.to_numpy()

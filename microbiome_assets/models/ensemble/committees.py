@@ -1,4 +1,4 @@
-"""The ensemble's two halves: a committee on the microbiome, and one on the host variables."""
+"""The ensemble's committees: on the microbiome, on each further view, and on the host variables."""
 
 from functools import partial
 from typing import Any, Self
@@ -17,6 +17,14 @@ from microbiome_assets.models.forest import ForestClassifier
 from microbiome_assets.models.preparation import VariableEncoder, mid_ranks
 from microbiome_assets.models.sharing import fit_shared
 from microbiome_assets.models.site_balance import site_balance
+from microbiome_assets.models.view_ranks import ViewRanker, has_view
+from microbiome_assets.stats.auroc import auroc
+
+_FEWEST_OF_A_CLASS = 3
+# Held-out scores train each other's members, which doubles the variance of their AUROC.
+_LUCK = 2.0
+# Enough for the samples to keep their order.
+_LEAST_TRUST = 0.05
 
 
 class Committee(BaseEstimator):
@@ -84,10 +92,7 @@ class MicrobiomeCommittee(Committee):
     """
 
     def _members(self, samples: int, features: int) -> list[tuple[Any, float]]:
-        forest = ForestClassifier(
-            600, splitter="random", max_features=int(2 * features**0.5), class_weight="balanced"
-        )
-        return [(forest, 1), (WeightedLogistic(1.5, damping=0.4), 1), (ExcessScore(), 0.4)]
+        return [*_wide_members(features), (ExcessScore(), 0.4)]
 
     def _fit_features(self, samples: Samples, label: np.ndarray) -> np.ndarray:
         seen = (samples.abundance.to_numpy() > 0).any(axis=0)
@@ -114,6 +119,51 @@ class MicrobiomeCommittee(Committee):
         return np.log1p(table.compress(self.kept_, axis=1) / self.floor_)
 
 
+class FurtherCommittee(Committee):
+    """Randomised trees and a weighted ridge, on the normal scores of one further view.
+
+    It learns from the samples that have the view. Its log-odds leave out their share of cases, so
+    that having the view is no evidence, and a sample without it gets 0.
+    """
+
+    def __init__(self, view: str, random_state: int | None = 0) -> None:
+        self.view = view
+        self.random_state = random_state
+
+    def fit(self, X: Samples, y: np.ndarray) -> Self:
+        """Fit to labels of 0 and 1."""
+        self.ranker_ = fit_shared(ViewRanker(self.view), X, y)
+        present, evidence = has_view(X, self.view), np.zeros(len(y))
+        samples, label = X if present.all() else X[present], y[present]
+        if np.bincount(label, minlength=2).min() < _FEWEST_OF_A_CLASS:
+            self.members_, self.weights_, self.intercept_ = [], np.zeros(0), 0.0
+        else:
+            super().fit(samples, label)
+            prior = logit(np.average(label, weights=site_balance(samples.origin, label)))
+            trust = _trust(self.held_out_, label)
+            self.weights_, self.intercept_ = (
+                trust * self.weights_,
+                trust * (self.intercept_ - prior),
+            )
+            evidence[present] = trust * (self.held_out_ - prior)
+        self.held_out_ = evidence
+        return self
+
+    def decision_function(self, X: Samples) -> np.ndarray:
+        """What the view adds to the log-odds of being a case."""
+        present = has_view(X, self.view)
+        return super().decision_function(X) * present if present.any() else np.zeros(len(X))
+
+    def _members(self, samples: int, features: int) -> list[tuple[Any, float]]:
+        return _wide_members(features)
+
+    def _fit_features(self, samples: Samples, label: np.ndarray) -> np.ndarray:
+        return self._features(samples)
+
+    def _features(self, samples: Samples) -> np.ndarray:
+        return self.ranker_.transform(samples)
+
+
 class ClinicalCommittee(Committee):
     """A weighted ridge and a forest of large leaves, on the variables' normal scores."""
 
@@ -134,6 +184,26 @@ class ClinicalCommittee(Committee):
         for column, (values, shares) in zip(table.T, self.ranks_, strict=True):
             column[:] = np.interp(column, values, ndtri(shares))
         return table
+
+
+def _wide_members(features: int) -> list[tuple[Any, float]]:
+    tried = min(int(2 * features**0.5), features)
+    forest = ForestClassifier(600, splitter="random", max_features=tried, class_weight="balanced")
+    return [(forest, 1), (WeightedLogistic(1.5, damping=0.4), 1)]
+
+
+def _trust(scores: np.ndarray, label: np.ndarray) -> float:
+    """The share of held-out scores' lead that is not luck, by James and Stein's positive part.
+
+    Calibration alone gives a view of noise a say whenever it happens to lean the right way.
+    """
+    known = ~np.isnan(scores)
+    cases, controls = label[known].sum(), (1 - label[known]).sum()
+    lead = auroc(label[known], scores[known]) - 0.5 if cases and controls else 0
+    if lead <= 0:
+        return _LEAST_TRUST
+    by_luck = _LUCK * (cases + controls + 1) / (12 * cases * controls)
+    return float(max(1 - by_luck / lead**2, _LEAST_TRUST))
 
 
 def _refitted_scores(

@@ -11,6 +11,7 @@ from microbiome_assets.models.mhtp.mediators import MediatorSelector, microbiome
 from microbiome_assets.models.mhtp.selection import MicrobiomeSelector
 from microbiome_assets.models.preparation import VariableEncoder
 from microbiome_assets.models.sharing import fit_shared
+from microbiome_assets.models.view_ranks import fit_rankers
 
 LEARNERS = {"rf": ForestClassifier, "bart": BartClassifier}
 # A split looks at a random few columns, so a few covariates would be lost among a hundred taxa.
@@ -36,6 +37,7 @@ class MHTP(CohortModel):
 
     Attributes:
         features_: The taxa, or HFE's taxa and clades, that the learner has.
+        view_columns_: The features that it has of each further view, chosen like the taxa.
         covariates_: The variables that it has, text ones as ``name=value``.
 
     Example:
@@ -81,12 +83,16 @@ class MHTP(CohortModel):
         )
         self.selector_ = fit_shared(selector, samples, label)
         self.features_ = self.selector_.features_
+        self.rankers_ = fit_rankers(samples, label)
+        self.view_columns_ = [
+            selector.choose_columns(x, label, samples.groups) for x in self._ranked_views(samples)
+        ]
         self.covariates_: list[str] = []
         self.encoder_: VariableEncoder | None = None
         if self.mediators:
             self._select_covariates(samples, label)
         self.case_share_, self.learner_ = float(label.mean()), None
-        if self.features_ or self.covariates_:
+        if self.features_ or self.covariates_ or any(map(len, self.view_columns_)):
             learner = LEARNERS[self.learner](random_state=self.random_state)
             self.learner_ = learner.fit(self._inputs(samples), label)
 
@@ -104,7 +110,8 @@ class MHTP(CohortModel):
         self.encoder_ = encoder if self.covariates_ else None
 
     def _inputs(self, samples: Samples) -> np.ndarray:
-        x = self.selector_.transform(samples)
+        further = (x[:, self.view_columns_[at]] for at, x in enumerate(self._ranked_views(samples)))
+        x = np.hstack([self.selector_.transform(samples), *further])
         if self.encoder_ is None:
             return x
         return np.hstack([x, self.encoder_.transform(samples)[:, self.covariate_columns_]])

@@ -3,6 +3,7 @@
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
@@ -126,6 +127,14 @@ class MicrobiomeSelector(TransformerMixin, BaseEstimator):
         """Samples by `features_`."""
         check_is_fitted(self)
         return self.source_.transform(X)[:, self.columns_]
+
+    def choose_columns(self, x: np.ndarray, label: np.ndarray, groups: pd.Series) -> np.ndarray:
+        """The same steps for a further view's features, which have no counts and no lineages."""
+        columns = np.arange(x.shape[1])
+        if self.engineering == "aucrf":
+            columns = self._aucrf().fit(x, label, groups).get_support(indices=True)
+        selector = AssociationSelector(self.max_p, random_state=self.random_state)
+        return columns[selector.fit(x[:, columns], label).get_support()]
 
     def _aucrf(self) -> AUCRF:
         return AUCRF(

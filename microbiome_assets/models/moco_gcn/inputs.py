@@ -1,7 +1,8 @@
-"""Which taxa MOCO-GCN takes, and the scale on which it sees them and the exposures."""
+"""Which features MOCO-GCN takes, and the scale on which it sees each view."""
 
 from __future__ import annotations
 
+from copy import copy
 from typing import Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from sklearn.base import BaseEstimator
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.models.preparation import TaxonFilter
 from microbiome_assets.models.sharing import fit_shared
+from microbiome_assets.models.view_ranks import ViewRanker, has_view
 from microbiome_assets.stats.differential import wilcoxon
 from microbiome_assets.stats.normalisation import Normaliser
 
@@ -40,6 +42,18 @@ def select_taxa(
     passing = len(p) if max_p is None else max(1, int((p < max_p).sum()))
     best = np.argsort(p, kind="stable")[: min(passing, MAX_TAXA)]
     return [taxa[position] for position in np.sort(best)]
+
+
+def strongest_features(ranker: ViewRanker, samples: Samples, label: np.ndarray) -> ViewRanker:
+    """A further view with at most `MAX_TAXA` features, those of the smallest Wilcoxon p."""
+    if len(ranker.features_) <= MAX_TAXA:
+        return ranker
+    rows = has_view(samples, ranker.view)
+    p = wilcoxon(pd.DataFrame(ranker.transform(samples)[rows], copy=False), label[rows])["p"]
+    best, narrow = np.sort(np.argsort(p.to_numpy(), kind="stable")[:MAX_TAXA]), copy(ranker)
+    narrow.features_ = [ranker.features_[position] for position in best]
+    narrow.knots_, narrow.scores_ = ranker.knots_[best], ranker.scores_[best]
+    return narrow
 
 
 class ViewScaler(BaseEstimator):

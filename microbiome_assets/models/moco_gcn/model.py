@@ -11,18 +11,25 @@ from microbiome_assets.errors import UserError
 from microbiome_assets.models.base import CohortModel
 from microbiome_assets.models.moco_gcn.cotraining import UNLABELLED
 from microbiome_assets.models.moco_gcn.graph import build_graph
-from microbiome_assets.models.moco_gcn.inputs import SCALINGS, ViewScaler, select_taxa
+from microbiome_assets.models.moco_gcn.inputs import (
+    SCALINGS,
+    ViewScaler,
+    select_taxa,
+    strongest_features,
+)
 from microbiome_assets.models.moco_gcn.network import ViewNetwork, fuse
 from microbiome_assets.models.moco_gcn.schedules import SCHEDULES
 from microbiome_assets.models.preparation import VariableEncoder
 from microbiome_assets.models.sharing import fit_shared
+from microbiome_assets.models.view_ranks import fit_rankers
 
 
 class MocoGCN(CohortModel):
-    """Co-trained graph convolutional networks of taxa and of exposures, joined by a VCDN.
+    """Co-trained graph convolutional networks, one for each view, joined by a VCDN.
 
     From Zhang, Zhang, Liu and Ning (2024), iScience 27, 109294. Training needs torch; scoring
-    does not. Markers join the exposures' view. With one view only, it teaches itself.
+    does not. Markers join the exposures' view. With one view only, it teaches itself. A further
+    view is undecided on a sample that lacks it.
 
     Args:
         k: The mean number of edges a training sample has, counting the one to itself.
@@ -65,13 +72,13 @@ class MocoGCN(CohortModel):
         self.random_state = random_state
 
     def encode(self, samples: Samples) -> list[np.ndarray]:
-        """The network's inputs, one array a view: `taxa_`, then ``encoder_.names_``."""
-        tables = self._tables(samples)
-        return [scaler.transform(x) for scaler, x in zip(self.scalers_, tables, strict=True)]
+        """The network's inputs, one array a view: `taxa_`, further views, ``encoder_.names_``."""
+        return self._scaled(self._tables(samples))
 
     def view_probabilities(self, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
         """Each view's own two class probabilities for encoded samples, before the VCDN."""
-        return [view.probabilities(x) for view, x in zip(self.views_, inputs, strict=True)]
+        parts = zip(self.views_, inputs, self._lacking(inputs), strict=True)
+        return [np.where(lacks[:, None], 0.5, view.probabilities(x)) for view, x, lacks in parts]
 
     def score_encoded(self, inputs: Sequence[np.ndarray]) -> np.ndarray:
         """The probability of a case for encoded samples."""
@@ -82,12 +89,11 @@ class MocoGCN(CohortModel):
 
         Zero is the training mean, unless the scaling is ``raw``.
         """
-        intact = self.view_probabilities(inputs)
-        scores = [
-            fuse([*intact[:position], changed, *intact[position + 1 :]], self.vcdn_)
-            for position, (view, x) in enumerate(zip(self.views_, inputs, strict=True))
-            for changed in view.ablated_probabilities(x)
-        ]
+        intact, scores = self.view_probabilities(inputs), []
+        for at, lacks in enumerate(self._lacking(inputs)):
+            for changed in self.views_[at].ablated_probabilities(inputs[at]):
+                changed[lacks] = 0.5
+                scores.append(fuse([*intact[:at], changed, *intact[at + 1 :]], self.vcdn_))
         return np.array(scores)
 
     def _fit(self, samples: Samples, label: np.ndarray, unlabelled: Samples | None) -> None:
@@ -104,12 +110,16 @@ class MocoGCN(CohortModel):
         self.taxa_ = self._choose_taxa(samples, label)
         self.encoder_ = fit_shared(VariableEncoder(self.random_state), samples, label)
         self.left_out_ = dict(self.encoder_.left_out_)
-        tables = self._tables(samples)
-        self.scalers_ = [
-            ViewScaler(self.scaling, log=position == 0 and bool(self.taxa_)).fit(table, label)
-            for position, table in enumerate(tables)
+        self.rankers_ = [
+            strongest_features(ranker, samples, label) for ranker in fit_rankers(samples, label)
         ]
-        inputs = [scaler.transform(x) for scaler, x in zip(self.scalers_, tables, strict=True)]
+        tables = self._tables(samples)
+        self.scalers_ = []
+        for position, (table, lacks) in enumerate(zip(tables, self._lacking(tables), strict=True)):
+            scaler = ViewScaler(self.scaling, log=position == 0 and bool(self.taxa_))
+            rows = ~lacks if lacks.any() else slice(None)
+            self.scalers_.append(scaler.fit(table[rows], label[rows]))
+        inputs = self._scaled(tables)
         if self.co_training and unlabelled is not None and len(unlabelled):
             inputs = [np.vstack(pair) for pair in zip(inputs, self.encode(unlabelled), strict=True)]
             label = np.concatenate([label, np.full(len(unlabelled), UNLABELLED)])
@@ -119,6 +129,7 @@ class MocoGCN(CohortModel):
             inputs,
             graphs,
             label,
+            lacking=self._lacking(inputs),
             schedule=schedule,
             co_training=self.co_training,
             rng=np.random.default_rng(self.random_state),
@@ -138,8 +149,20 @@ class MocoGCN(CohortModel):
 
     def _tables(self, samples: Samples) -> list[np.ndarray]:
         """The unscaled views. With nothing to learn from, a column of zeros stands in."""
-        tables = [samples.shares_of(self.taxa_), self.encoder_.transform(samples)]
+        taxa, variables = samples.shares_of(self.taxa_), self.encoder_.transform(samples)
+        tables = [taxa, *self._ranked_views(samples), variables]
         return [table for table in tables if table.shape[1]] or [np.zeros((len(samples), 1))]
+
+    def _scaled(self, tables: Sequence[np.ndarray]) -> list[np.ndarray]:
+        inputs = [scaler.transform(x) for scaler, x in zip(self.scalers_, tables, strict=True)]
+        for x, lacks in zip(inputs, self._lacking(tables), strict=True):
+            x[lacks] = 0
+        return inputs
+
+    def _lacking(self, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
+        """By view, the samples that lack it: those with a row of zeros in a further view."""
+        further = range(bool(self.taxa_), bool(self.taxa_) + len(self.rankers_))
+        return [~x.any(axis=1) & (position in further) for position, x in enumerate(inputs)]
 
     def _check_parameters(self) -> None:
         for name, known in (("schedule", SCHEDULES), ("scaling", SCALINGS)):

@@ -19,6 +19,7 @@ from torch.nn.functional import leaky_relu
 from torch.optim.adam import adam
 
 from microbiome_assets.models.moco_gcn.cotraining import (
+    UNLABELLED,
     balanced_targets,
     exchange_labels,
     hide_labels,
@@ -47,17 +48,20 @@ def train(
     co_training: bool,
     rng: np.random.Generator,
     keep_epochs: Collection[int],
+    lacking: Sequence[np.ndarray] | None = None,
 ) -> list[Checkpoint]:
     """Train one GCN a view and the VCDN, and return the state after each of `keep_epochs`.
 
-    Epochs count from 1. `labels` holds 0, 1 or `cotraining.UNLABELLED` for each node.
+    Epochs count from 1. `labels` holds 0, 1 or `cotraining.UNLABELLED` for each node. `lacking`
+    marks the nodes that lack each view, which neither judges them nor learns from them.
     """
     with _one_fast_thread(), torch.enable_grad():
-        views = [_View(x, graph, rng) for x, graph in zip(features, graphs, strict=True)]
+        lacking = lacking or [np.zeros(len(labels), dtype=bool)] * len(features)
+        views = [_View(*own, rng) for own in zip(features, graphs, lacking, strict=True)]
         vcdn = _averaging_vcdn(len(views))
         parameters = [parameter for view in views for parameter in view.parameters]
         known = torch.tensor(balanced_targets(labels))
-        targets = [known] * len(views)
+        targets = [view.targets(labels) for view in views]
         view_optimiser = _Adam(parameters, schedule.warm_rate)
         vcdn_optimiser = _Adam(vcdn, schedule.vcdn_rate)
         checkpoints = []
@@ -80,7 +84,10 @@ def train(
 class _View:
     """Three graph convolutions and a linear layer."""
 
-    def __init__(self, features: np.ndarray, graph: Graph, rng: np.random.Generator) -> None:
+    def __init__(
+        self, features: np.ndarray, graph: Graph, lacks: np.ndarray, rng: np.random.Generator
+    ) -> None:
+        self.lacks = torch.tensor(lacks[:, None]) if lacks.any() else None
         self.adjacency = graph.adjacency.astype(np.float32)
         # The inputs never change, so the first layer's neighbourhood sums are taken once.
         self.inputs = torch.tensor(self.adjacency @ features)
@@ -91,6 +98,11 @@ class _View:
             )
             self.parameters += [_parameter(xavier), _parameter(np.zeros(columns))]
 
+    def targets(self, labels: np.ndarray) -> Tensor:
+        if self.lacks is not None:
+            labels = np.where(self.lacks.numpy()[:, 0], UNLABELLED, labels)
+        return torch.tensor(balanced_targets(labels))
+
     def log_probabilities(self, dropout: np.random.Generator | None) -> Tensor:
         first, first_bias, *middle, last, last_bias = self.parameters
         hidden = leaky_relu(torch.addmm(first_bias, self.inputs, first), LEAK, inplace=True)
@@ -99,7 +111,10 @@ class _View:
                 hidden = hidden * _dropout_mask(hidden.shape, dropout)
             summed = _Propagate.apply(hidden @ weight, self.adjacency)
             hidden = leaky_relu(summed + bias, LEAK, inplace=True)
-        return torch.addmm(last_bias, hidden, last).log_softmax(dim=1)
+        logits = torch.addmm(last_bias, hidden, last)
+        if self.lacks is not None:
+            logits = logits.masked_fill(self.lacks, 0)
+        return logits.log_softmax(dim=1)
 
 
 class _Propagate(torch.autograd.Function):
@@ -149,7 +164,7 @@ def _co_training_targets(views: list[_View], visible: np.ndarray, share: float) 
     with torch.no_grad():
         opinions = [view.log_probabilities(dropout=None).exp().numpy() for view in views]
     taught = exchange_labels(visible, opinions, share)
-    return [torch.tensor(balanced_targets(labels)) for labels in taught]
+    return [view.targets(labels) for view, labels in zip(views, taught, strict=True)]
 
 
 def _averaging_vcdn(views: int) -> list[Tensor]:

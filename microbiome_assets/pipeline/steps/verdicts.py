@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 @step("cohort", "models", checks=["verdict"])
 def verdict(cohort: "Cohort", records: "Records", validation_metrics: Validation) -> Verdict:
-    """Whether the microbiome beats chance, also among samples that are alike in any other way."""
+    """Whether a measured view beats chance, also among samples that are alike in any other way."""
     from microbiome_assets.evaluation.verdicts import cohort_verdict
 
     return cohort_verdict(validation_metrics, replace(cohort, records=records))

@@ -3,7 +3,7 @@
 from functools import partial
 
 from microbiome_assets.checks.results import PooledCohorts, Verdict
-from microbiome_assets.checks.signal import CHANCE
+from microbiome_assets.checks.signal import CHANCE, main_tests
 from microbiome_assets.reports import canvas, wording
 from microbiome_assets.reports.chart import Chart
 from microbiome_assets.reports.rows import bar_rows
@@ -13,7 +13,7 @@ _MOST_COLUMNS = 10
 
 
 def verdict_chart(tables: AnyTables) -> Chart:
-    """Each input's AUROC, and the microbiome's among samples that are alike in a column."""
+    """Each input's AUROC, and the measured views' among samples that are alike in a column."""
     verdict = Verdict.of(tables)
     tests, adjusted = verdict.signal_tests, verdict.adjusted_scores.head(_MOST_COLUMNS)
     title, numbers = f"Verdict: {wording.plain(verdict.word).lower()}", dict(verdict)
@@ -21,9 +21,12 @@ def verdict_chart(tables: AnyTables) -> Chart:
         return Chart("verdict", title, verdict.reason, numbers, None)
     values = [*tests["auroc"], *adjusted["value"]]
     clear = [*tests["signal"], *(adjusted["p"] < wording.LEVEL)]
+    alike = "Alike in " + adjusted["column"]
+    if len(main_tests(tests["inputs"])) > 1:
+        alike += " (" + adjusted["inputs"] + ")"
     draw = partial(
         bar_rows,
-        [*tests["inputs"].map(wording.inputs_name), *("Alike in " + adjusted["column"])],
+        [*tests["inputs"].map(wording.inputs_name), *alike],
         values,
         "AUROC",
         [canvas.BLUE if is_clear else canvas.GREY for is_clear in clear],

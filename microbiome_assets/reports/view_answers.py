@@ -1,0 +1,49 @@
+"""What the opening of a report says of measured views beside the microbiome, or in its place."""
+
+from collections.abc import Iterator, Sequence
+
+import pandas as pd
+
+from microbiome_assets.cohorts.views import joined, spoken
+from microbiome_assets.reports import wording
+from microbiome_assets.reports.page import Point
+from microbiome_assets.reports.scores import first
+from microbiome_assets.reports.wording import estimate
+
+# The opening is one screen, and the section on performance has every view.
+MOST_VIEWS = 4
+
+
+def subject(views: Sequence[str]) -> str:
+    """Measured views as the subject of a verb in the singular."""
+    return "the measured data" if views[1:] else spoken(views)
+
+
+def each_view(views: Sequence[str], metrics: pd.DataFrame, gains: pd.DataFrame) -> Iterator[Point]:
+    """Each view's AUROC alone, and what it adds to the first. `metrics` has a column `signal`."""
+    if not views[1:]:
+        return
+    sentences = []
+    for view in views[:MOST_VIEWS]:
+        if (alone := first(metrics, inputs=view, metric="auroc")) is None:
+            continue
+        text = f"{wording.inputs_name(view)} alone: {wording.point(alone)}"
+        text += ", no clear signal" * (not alone["signal"])
+        both = joined(views[0], view)
+        if (gain := first(gains, inputs=both, reference_inputs=views[0])) is not None:
+            is_sound = metrics["signal"][metrics["inputs"] == both].any()
+            text += f"; added to {subject(views[:1])}, {estimate(gain, signed=True)}, "
+            text += reading(gain, bool(is_sound))
+        sentences.append(f"{text}.")
+    if rest := views[MOST_VIEWS:]:
+        sentences.append(f"See Performance for {wording.listed(rest)}.")
+    yield Point("What each view adds.", " ".join(sentences))
+
+
+def reading(gain: pd.Series, beats_chance: bool) -> str:
+    """What a difference in AUROC shows."""
+    if gain["low"] > 0:
+        return "a clear gain" if beats_chance else "but not to a score that beats chance"
+    if gain["high"] < 0:
+        return "a clear loss"
+    return "so no gain is shown: the interval includes zero"
