@@ -11,14 +11,26 @@ from playwright.sync_api import sync_playwright
 
 from tests.projects import COMMAND, free_port, start, wait_for
 
+PATIENCE = {"timeout": 120_000}
+
+
+def use_definitions(project, code):
+    """As docs/extending.md tells a user to."""
+    (project.root / "my_assets.py").write_text(code)
+    (project.root / "workspace.yaml").write_text(
+        "load_from:\n"
+        "  - python_file: {relative_path: my_assets.py, location_name: microbiome_assets}\n"
+    )
+
 
 @contextmanager
-def running_ui(project, executable=COMMAND):
+def running_ui(project, executable=COMMAND, env=None):
     """Yield the UI's address. On the way out, stop it and check that nothing is left."""
     port = free_port()
     url = f"http://127.0.0.1:{port}"
     with (project.root / "ui.log").open("w") as log:
-        process = start(project, "ui", "--port", str(port), executable=executable, stdout=log)
+        ports = ["--port", str(port), "--reports-port", str(free_port())]
+        process = start(project, "ui", *ports, env=env, executable=executable, stdout=log)
     try:
         wait_for(lambda: process.poll() is not None or _answers(url))
         assert process.poll() is None, (project.root / "ui.log").read_text()
@@ -27,6 +39,7 @@ def running_ui(project, executable=COMMAND):
         process.terminate()
         process.wait(60)
     assert process.returncode == 0
+    assert " - DEBUG - " not in (project.root / "ui.log").read_text()
     left = [
         found.info["cmdline"]
         for found in psutil.process_iter(["cwd", "cmdline"])

@@ -6,13 +6,17 @@ from playwright.sync_api import expect
 
 from microbiome_assets.models.versions import ModelVersions
 from microbiome_assets.pipeline.definitions.history import keys_in_flight, open_history
+from microbiome_assets.pipeline.steps.catalogue import STEPS
 from tests.projects import add_simulated, command, remade, states, stored, wait_for
-from tests.system.browser import browser_page, running_ui
-
-PATIENCE = {"timeout": 120_000}
+from tests.shared_files import CHECKOUT
+from tests.system.browser import PATIENCE, browser_page, running_ui, use_definitions
+from tests.system.pages import materialize_all
+from tests.test_docs import blocks
 
 
 def test_lineage_a_click_a_dropped_cohort_and_a_run_beside_the_ui(project):
+    manual = blocks(CHECKOUT / "docs/extending.md")
+    use_definitions(project, next(code for code in manual if "dg.asset" in code))
     with (
         running_ui(project) as url,
         browser_page(project.root / "page.png") as page,
@@ -23,8 +27,20 @@ def test_lineage_a_click_a_dropped_cohort_and_a_run_beside_the_ui(project):
             return set(states(project).values()) == {"current"} and not keys_in_flight(history)
 
         page.goto(f"{url}/asset-groups/")
-        for asset in ("raw_abundance", "checked_cohort", "trained_models", "dataset_model"):
-            expect(page.get_by_text(asset, exact=True).first).to_be_visible(**PATIENCE)
+        graph = page.locator("[data-svg-viewport]")
+        for stage in ("raw_tables", "checked_cohort", "cohort_models", "dataset_model", "reports"):
+            expect(graph.get_by_text(stage, exact=True)).to_be_in_viewport(ratio=1, **PATIENCE)
+
+        page.get_by_role("button", name="Materialize all").click()
+        page.get_by_role("button", name="All", exact=True).click()
+        page.get_by_role("button", name="Preview").click()
+        preview = page.get_by_role("dialog").last
+        expect(preview.get_by_text("3 partitions").first).to_be_visible(**PATIENCE)
+
+        page.goto(f"{url}/assets/worst_fold?view=partitions&partition=gut.a")
+        page.get_by_role("button", name="Materialize").first.click()
+        page.get_by_role("button", name="Launch").click()
+        wait_for(lambda: history.get_materialized_partitions(dg.AssetKey("worst_fold")))
 
         before = stored(project)
         page.goto(f"{url}/assets/diversity?view=partitions&partition=gut.a")
@@ -51,10 +67,18 @@ def test_lineage_a_click_a_dropped_cohort_and_a_run_beside_the_ui(project):
         assert len(ModelVersions(project.models_of("solo")).all()) == 2
         assert not history.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.FAILURE]))
 
+        materialize_all(url, "solo.only")
+        wait_for(lambda: history.get_backfills()[0].status.value == "COMPLETED_SUCCESS", 400)
+        assert all(STEPS[asset].when != "deep" for _, asset in stored(project))
+
         page.goto(f"{url}/assets/dataset_report")
         reports = page.get_by_role("link", name="Open the reports").first.get_attribute("href")
+        page.goto(f"{url}/assets/cohort_report?view=partitions&partition=gut.c")
+        expect(page.locator(f'a[href="{reports}gut/cohorts/c/report.html"]').first).to_be_visible(
+            **PATIENCE
+        )
         assert (
-            httpx.get(f"{reports}gut", trust_env=False).content
+            httpx.get(f"{reports}gut", trust_env=False, follow_redirects=True).content
             == project.report_of("gut").read_bytes()
         )
         assert httpx.get(f"{reports}dagster.yaml", trust_env=False).status_code == 404

@@ -59,7 +59,7 @@ def _spec(
         step.name,
         deps=deps,
         description=_description(step),
-        group_name="ena_if_used" if is_fetched(step) else _GROUPS.get(step.stage, step.stage),
+        group_name=_group(step),
         tags={"stage": step.stage},
         partitions_def=partitions,
         code_version=step.code,
@@ -67,9 +67,16 @@ def _spec(
     ).with_io_manager_key("results")
 
 
+def _group(step: Step) -> str:
+    # Apart, since what a cohort does not use would make its stage look unfinished.
+    if is_fetched(step) and "ena" in step.manifest:
+        return "ena_if_used"
+    return _GROUPS.get(step.stage, step.stage)
+
+
 def _description(step: Step) -> str:
     if is_fetched(step):
-        return f"{step.description} It is fetched with `{fetcher_of(step).name}`."
+        return f"{step.description} It is made with `{fetcher_of(step).name}`, if at all."
     if step.when == "deep":
         return f"Slow, and so left out of *Materialize all*. {step.description}"
     return step.description + (reports_link() if step.stage == "reports" else "")

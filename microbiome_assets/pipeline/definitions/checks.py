@@ -6,6 +6,7 @@ from typing import Any
 import dagster as dg
 
 from microbiome_assets.cohorts.findings import CHECKS
+from microbiome_assets.pipeline.planning.fetching import fetched_by
 from microbiome_assets.pipeline.steps.declaration import Step
 from microbiome_assets.pipeline.storage.shelf import Record
 
@@ -14,12 +15,17 @@ UP_TO_DATE = "up_to_date"
 MATCHES = "It matches today's files, settings and code."
 
 
+def checks_of(step: Step) -> list[str]:
+    """Its own, and those of the steps that are made along with it."""
+    return list(dict.fromkeys(name for own in (step, *fetched_by(step)) for name in own.checks))
+
+
 def check_keys(step: Step) -> list[dg.AssetCheckKey]:
-    return [dg.AssetCheckKey(dg.AssetKey(step.name), name) for name in (*step.checks, UP_TO_DATE)]
+    return [dg.AssetCheckKey(dg.AssetKey(step.name), n) for n in (*checks_of(step), UP_TO_DATE)]
 
 
 def check_specs(step: Step, partitions: dg.PartitionsDefinition) -> list[dg.AssetCheckSpec]:
-    descriptions = {name: CHECKS[name][1] for name in step.checks} | {UP_TO_DATE: MATCHES}
+    descriptions = {name: CHECKS[name][1] for name in checks_of(step)} | {UP_TO_DATE: MATCHES}
     # Without partitions, a cohort that passes would hide one that fails.
     with warnings.catch_warnings(action="ignore", category=dg.PreviewWarning):
         return [
@@ -37,7 +43,7 @@ def check_specs(step: Step, partitions: dg.PartitionsDefinition) -> list[dg.Asse
 def check_results(step: Step, record: Record) -> list[dg.AssetCheckResult]:
     """Those of a result that is current."""
     results = []
-    for check in step.checks:
+    for check in checks_of(step):
         found = [finding for finding in record.findings if finding["check"] == check]
         failed = [finding for finding in found if not finding["passed"]]
         message = " ".join(finding["message"] for finding in failed or found) or "Nothing found."

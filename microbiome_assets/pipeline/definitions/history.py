@@ -20,7 +20,7 @@ COMMAND_TAG = "microbiome-assets/command"
 RECORD_TAG = "microbiome-assets/records-stored-results"
 # On a run that ended through no fault of its own, and at nobody's wish.
 RESUMABLE_TAG = "microbiome-assets/resumable"
-# On a run that passed over the slow analyses that it had selected.
+# On a run that passed over some of the assets that it had selected.
 LEFT_OUT_TAG = "microbiome-assets/left-out"
 # Followed by an asset's name. Its value is a digest of the message with which that failed.
 PROBLEM_TAG = "microbiome-assets/failed-"
@@ -65,7 +65,7 @@ def backfill_in_flight(instance: dg.DagsterInstance) -> bool:
 
 
 def excuse_backfills(instance: dg.DagsterInstance) -> None:
-    """Dagster fails a backfill for the slow analyses that were left out of it on purpose."""
+    """Dagster fails a backfill for the assets that were left out of it on purpose."""
     for backfill in instance.get_backfills(limit=20):
         if backfill.status.value == "COMPLETED_FAILED" and backfill.error is None:
             runs = instance.get_runs(dg.RunsFilter(tags={"dagster/backfill": backfill.backfill_id}))
@@ -87,6 +87,19 @@ def last_attempt(instance: dg.DagsterInstance, key: str) -> dg.DagsterRun | None
             return runs[0]
         cursor = runs[0].run_id
     return None
+
+
+def report(instance: dg.DagsterInstance, evaluation: dg.AssetCheckEvaluation) -> None:
+    """Add it to its partition's last run: outside a run, Dagster takes only one for each check."""
+    runs = instance.get_runs(
+        dg.RunsFilter(tags={PARTITION_TAG: str(evaluation.partition)}), limit=1
+    )
+    event = dg.DagsterEvent(
+        dg.DagsterEventType.ASSET_CHECK_EVALUATION.value,
+        runs[0].job_name if runs else "",
+        event_specific_data=evaluation,
+    )
+    instance.report_dagster_event(event, runs[0].run_id if runs else "")
 
 
 def was_last(instance: dg.DagsterInstance, key: str, tags: Mapping[str, str]) -> bool:

@@ -9,7 +9,12 @@ from microbiome_assets.cohorts.findings import BlockedError
 from microbiome_assets.digests import digest
 from microbiome_assets.errors import UserError
 from microbiome_assets.pipeline.definitions import history
-from microbiome_assets.pipeline.definitions.checks import UP_TO_DATE, check_results, outcome
+from microbiome_assets.pipeline.definitions.checks import (
+    UP_TO_DATE,
+    check_results,
+    checks_of,
+    outcome,
+)
 from microbiome_assets.pipeline.definitions.metadata import describe
 from microbiome_assets.pipeline.execution import InputsChangedError, make, plain_message, recall
 from microbiome_assets.pipeline.planning.fetching import fetched_by
@@ -40,12 +45,13 @@ def materialize(context: dg.AssetExecutionContext, project: Project, step: Step)
         if not isinstance(error, UserError):
             raise
         check = error.finding.check if isinstance(error, BlockedError) else ""
-        if source is None or check in step.checks:
+        if source is None or check in checks_of(step):
             failed = outcome(False, str(error), is_error=True)
             name = UP_TO_DATE if source is None else check
             yield _reported(context, dg.AssetCheckResult(check_name=name, **failed))
         raise dg.Failure(str(error), allow_retries=False) from None
     if made is None:
+        context.instance.add_run_tags(context.run.run_id, {history.LEFT_OUT_TAG: "true"})
         # Dagster keeps a partition that once failed as failed, until it works them out anew.
         context.instance.wipe_asset_cached_status([context.asset_key])
         yield dg.MaterializeResult(value=None, metadata=_NOT_MADE)
@@ -64,7 +70,6 @@ def _result(
         return recall(project, key, step)
     if step.when == "deep" and not reuse and _starts_from_the_files(context.run):
         context.log.warning(f"{step.name} is slow, and left out. The job slow_analyses makes it.")
-        context.instance.add_run_tags(context.run.run_id, {history.LEFT_OUT_TAG: "slow analyses"})
         return recall(project, key, step, failures=False)
     return make(project, key, step, reuse=reuse)
 

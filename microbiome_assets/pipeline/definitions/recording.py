@@ -22,8 +22,6 @@ from microbiome_assets.pipeline.steps.catalogue import STEPS, steps_of
 from microbiome_assets.pipeline.steps.declaration import Step
 from microbiome_assets.pipeline.storage.shelf import Shelf
 
-Event = dg.AssetCheckEvaluation | dg.AssetObservation
-
 
 @dataclass
 class Corrections:
@@ -32,12 +30,12 @@ class Corrections:
     Attributes:
         assets: For a run that computes nothing, and records their stored results or failures.
         checks: For that run to skip, as Dagster has failed them though they never ran.
-        events: On what is up to date, which need no run.
+        evaluations: Of `up_to_date`, which need no run of their own.
     """
 
     assets: list[str] = field(default_factory=list)
     checks: list[dg.AssetCheckKey] = field(default_factory=list)
-    events: list[Event] = field(default_factory=list)
+    evaluations: list[dg.AssetCheckEvaluation] = field(default_factory=list)
 
 
 def corrections(instance: dg.DagsterInstance, prints: Fingerprints, target: Target) -> Corrections:
@@ -80,7 +78,7 @@ def _correct_current(
     ):
         found.assets.append(step.name)
     elif shown.is_marked_outdated(step):
-        found.events += shown.up_to_date(step, True, MATCHES)
+        found.evaluations.append(shown.up_to_date(step, True, MATCHES))
 
 
 def _correct_outdated(found: Corrections, shown: "_Shown", target: Target, step: Step) -> None:
@@ -91,11 +89,12 @@ def _correct_outdated(found: Corrections, shown: "_Shown", target: Target, step:
     is_blameless = failure and history.PROBLEM_TAG + step.name not in failure.tags
     if target.state == "current" and is_blameless and shown.was_last_tried_in(step, failure):
         found.assets.append(step.name)
-    if shown.materialization(step, target.key) or step.name in assets_for(target.steps)[:1]:
+    is_next = step.name in assets_for(target.steps)[:1] and not shown.is_marked_outdated(step)
+    if shown.materialization(step, target.key) or is_next:
         message = f"{target.key} is {target.state}: {target.reason}."
         if target.state == "current":
             message = "Its inputs have changed since it was made."
-        found.events += shown.up_to_date(step, False, message)
+        found.evaluations.append(shown.up_to_date(step, False, message))
 
 
 @dataclass(frozen=True)
@@ -160,8 +159,7 @@ class _Shown:
     def is_marked_outdated(self, step: Step) -> bool:
         return self._status(dg.AssetCheckKey(dg.AssetKey(step.name), UP_TO_DATE)) == "FAILED"
 
-    def up_to_date(self, step: Step, passed: bool, message: str) -> list[Event]:
-        """An evaluation for the lineage and the checks, and an observation for the partition."""
+    def up_to_date(self, step: Step, passed: bool, message: str) -> dg.AssetCheckEvaluation:
         # The UI hides an evaluation that does not point to the last materialization.
         made, pointer = self.materialization(step, self.key), None
         if made and made.run_id:
@@ -169,15 +167,13 @@ class _Shown:
                 if entry.step_key == step.name:
                     evaluation = entry.get_dagster_event().asset_check_evaluation_data
                     pointer = evaluation.target_materialization_data
-        check = dg.AssetCheckEvaluation(
+        return dg.AssetCheckEvaluation(
             dg.AssetKey(step.name),
             UP_TO_DATE,
             target_materialization_data=pointer,
             partition=self.key,
             **outcome(passed, message),
         )
-        seen = dg.AssetObservation(step.name, partition=self.key, metadata={"status": message})
-        return [check, seen]
 
     def _status(self, key: dg.AssetCheckKey) -> str:
         return self._checks[key].latest_execution_status.value if key in self._checks else ""

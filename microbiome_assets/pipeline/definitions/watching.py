@@ -4,6 +4,7 @@ import json
 import time
 import uuid
 from collections.abc import Sequence
+from typing import Any
 
 import dagster as dg
 
@@ -11,7 +12,7 @@ from microbiome_assets.digests import digest
 from microbiome_assets.pipeline.definitions import history
 from microbiome_assets.pipeline.definitions.automation import AUTOMATED_JOBS, SENSOR
 from microbiome_assets.pipeline.definitions.data_folder import folder_events
-from microbiome_assets.pipeline.definitions.recording import Event, corrections
+from microbiome_assets.pipeline.definitions.recording import corrections
 from microbiome_assets.pipeline.definitions.survey import (
     reload_definitions,
     run_request,
@@ -50,7 +51,7 @@ def build_watcher(project: Project, loaded: Sequence[str]) -> dg.SensorDefinitio
         # What each key was like when the history was last seen to agree.
         agreed: dict[str, str] = json.loads(context.cursor or "{}")
         requests: list[dg.RunRequest] = []
-        events: list[Event | dg.AssetMaterialization] = []
+        events: list[Any] = []
         if agreed.get("data/") != (now := digest([list(loaded), project.ignored_remarks()])):
             agreed["data/"] = now
             events += folder_events(project)
@@ -65,7 +66,9 @@ def build_watcher(project: Project, loaded: Sequence[str]) -> dg.SensorDefinitio
             if agreed.get(target.key) == now:
                 continue
             wanted = corrections(instance, prints, target)
-            events += wanted.events
+            for evaluation in wanted.evaluations:
+                history.report(instance, evaluation)
+                events.append(_for_the_partitions_page(evaluation))
             tags = {history.RECORD_TAG: digest([now, wanted.assets, repr(wanted.checks)])}
             # A recording that did not help is not repeated.
             is_repeat = not agreed.pop(target.key, "") and history.was_last(
@@ -80,6 +83,14 @@ def build_watcher(project: Project, loaded: Sequence[str]) -> dg.SensorDefinitio
         return dg.SensorResult(requests, reason, json.dumps(agreed), asset_events=events)
 
     return show_status
+
+
+def _for_the_partitions_page(evaluation: dg.AssetCheckEvaluation) -> dg.AssetObservation:
+    """That page shows observations, and no checks."""
+    status = {"status": evaluation.metadata["finding"]}
+    return dg.AssetObservation(
+        evaluation.asset_key, partition=evaluation.partition, metadata=status
+    )
 
 
 def _standing(instance: dg.DagsterInstance, target: Target, cohorts: Sequence[str]) -> str:
