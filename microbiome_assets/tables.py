@@ -81,6 +81,11 @@ class Tables(dict[str, "pd.DataFrame"]):
         return result
 
     @classmethod
+    def empty(cls) -> Self:
+        """The result of an analysis that has nothing to work on."""
+        return cls(**{name: [] for name in cls.declared()})
+
+    @classmethod
     def stacked(cls, parts: Sequence[Self]) -> Self:
         """One result with the rows of all of these."""
         import pandas as pd

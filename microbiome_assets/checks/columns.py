@@ -10,7 +10,7 @@ from scipy.linalg import orth
 from scipy.special import fdtrc
 
 from microbiome_assets.checks.codings import bases, measurements, residuals
-from microbiome_assets.checks.depth import inferred_depth
+from microbiome_assets.checks.depth import inferred_depth, view_depths
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.formats import names
 from microbiome_assets.cohorts.metadata.tables import ID
@@ -103,6 +103,9 @@ def judge_columns(cohort: Cohort) -> list[Column]:
     }
     if (depth := inferred_depth(cohort.samples)) is not None:
         tables[INFERRED_DEPTH], roles[INFERRED_DEPTH] = depth.round().map(str), "depth"
+    for view, totals in view_depths(cohort.samples).items():
+        name = f"total of {view}"
+        tables[name], roles[name] = totals.map(str).where(totals.notna(), ""), "depth"
     diagnoses = set(map(value_key, cohort.diagnosis.dropna().unique()))
     people = 2 * pd.factorize(cohort.samples.groups)[0] + label.astype(int)
     _, firsts, places = np.unique(people, return_index=True, return_inverse=True)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from microbiome_assets.cohorts.samples import Samples
+from microbiome_assets.cohorts.views import COMPOSITIONAL
 
 _SMALLEST = 20
 _LEAST_CORRELATION = 0.4
@@ -34,6 +35,17 @@ def inferred_depth(samples: Samples) -> pd.Series | None:
     richness = pd.Series(np.count_nonzero(shares, axis=1), samples.ids)
     varies = min(depth.nunique(), richness.nunique()) > 1
     return depth if varies and depth.rank().corr(richness.rank()) > _LEAST_CORRELATION else None
+
+
+def view_depths(samples: Samples) -> dict[str, pd.Series]:
+    """The totals of each compositional view that still has them, as counts and RPK do."""
+    totals = {
+        name: view.table.sum(axis=1).where(view.present)
+        for name, view in samples.further_views.items()
+        if view.scale == COMPOSITIONAL
+    }
+    # Shares that lack their unmapped part differ in their totals too, but stay within a whole.
+    return {name: own for name, own in totals.items() if own.max() > max(1.5 * own.min(), 102)}
 
 
 def _step(values: np.ndarray) -> float:

@@ -8,6 +8,7 @@ import numpy as np
 from microbiome_assets.checks.results import PooledCohorts
 from microbiome_assets.checks.shared_taxa import shared_taxa_findings
 from microbiome_assets.checks.shared_variables import shared_variable_findings
+from microbiome_assets.checks.shared_views import shared_view_findings
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.findings import Finding, listing
 from microbiome_assets.cohorts.results import CohortLinks, CohortOverlap
@@ -18,6 +19,7 @@ def cohort_overlap(
 ) -> CohortOverlap:
     found = [
         *shared_taxa_findings(cohorts, pooled).items(),
+        *shared_view_findings([c for c in cohorts if not pooled or c.name in pooled.names]).items(),
         *shared_variable_findings(cohorts).items(),
     ]
     pairs = links.cross_cohort_duplicates.to_numpy()

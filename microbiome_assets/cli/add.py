@@ -23,6 +23,14 @@ def add(
     metadata: Annotated[
         list[Path] | None, _option("FILE", "The samples' metadata. Repeat to join several files.")
     ] = None,
+    view: Annotated[
+        list[str] | None,
+        _option("NAME=FILE", "A further table, such as metabolites=mtb.tsv. Can be repeated."),
+    ] = None,
+    scale: Annotated[
+        list[str] | None,
+        _option("NAME=SCALE", "A view's scale: compositional, concentration or transformed."),
+    ] = None,
     label: Annotated[str | None, _option("COL", "The column of diagnoses.", "--label")] = None,
     case: Annotated[list[str] | None, _option("V[,V]", "Its values for cases.")] = None,
     control: Annotated[list[str] | None, _option("V[,V]", "Its values for controls.")] = None,
@@ -41,7 +49,9 @@ def add(
         Path | None, _option("FILE", "Other names of taxa, each beside the name to use.")
     ] = None,
     ena: Annotated[str | None, _option("ACCESSION", "Fetch this study from ENA.")] = None,
-    example: Annotated[str | None, _option("NAME", "papers, crc or other-diseases.")] = None,
+    example: Annotated[
+        str | None, _option("NAME", "papers, crc, other-diseases or multiomics.")
+    ] = None,
     role: Annotated[
         str | None,
         _option("ROLE", "train, external (only scored) or background (non-cases).", "--role"),
@@ -69,10 +79,27 @@ def add(
     elif key is None:
         raise UserError("Give the cohort a key, as in `add crc.lyon …`, or use --example papers.")
     else:
-        _add_files(key, options | {"filter": _parsed_filter(filter or [])})
+        del options["view"], options["scale"]
+        views = named_values("--view", view or [], "metabolites=mtb.tsv")
+        scales = named_values("--scale", scale or [], "metabolites=concentration")
+        options["views"] = {
+            name: [Path(p).expanduser() for p in own] for name, own in views.items()
+        }
+        options["scales"] = {name: own[-1] for name, own in scales.items()}
+        _add_files(key, options | {"filter": parsed_filter(filter or [])})
 
 
-def _parsed_filter(conditions: list[str]) -> dict[str, list[str]]:
+def named_values(option: str, texts: list[str], example: str) -> dict[str, list[str]]:
+    parsed: dict[str, list[str]] = {}
+    for text in texts:
+        name, _, value = text.partition("=")
+        if not name or not value:
+            raise UserError(f"Write {option} with the view's name, as in {example}, not {text!r}.")
+        parsed.setdefault(name, []).append(value)
+    return parsed
+
+
+def parsed_filter(conditions: list[str]) -> dict[str, list[str]]:
     parsed: dict[str, list[str]] = {}
     for condition in conditions:
         column, _, values = condition.partition("=")
@@ -97,6 +124,7 @@ def _add_example(name: str) -> None:
 def _add_files(key: str, options: dict[str, Any]) -> None:
     from microbiome_assets.checks.design import design_findings
     from microbiome_assets.cohorts.adding import add_cohort
+    from microbiome_assets.cohorts.metadata.tables import value_counts
 
     assembly = add_cohort(Path.cwd(), key, **options)
     cohort = assembly.checked()
@@ -106,12 +134,21 @@ def _add_files(key: str, options: dict[str, Any]) -> None:
         f"{kind.key}: {samples.table(view).shape[1]}" for view, kind in VARIABLE_KINDS.items()
     ]
     others = f"{len(cohort.others):,} with another diagnosis, " if cohort.others else ""
+    sizes = [f"{samples.abundance.shape[1]:,} taxa"] * cohort.has_taxa
+    sizes += [f"{view['view']}: {view['features']:,}" for view in assembly.views]
     typer.echo(
         f"Added {key}: {cases:,} cases and {len(cohort) - cases:,} controls, {others}"
-        f"{samples.abundance.shape[1]:,} {source['kind']}, {', '.join(counts)}."
+        f"{', '.join(sizes + counts)}."
     )
-    if source["notes"]:
+    if cohort.others:
+        diagnoses = value_counts(cohort.records.diagnoses[cohort.others.ids])
+        typer.echo(f"  Scored as other diagnoses: {diagnoses}.")
+    if source["notes"] and cohort.has_taxa:
         typer.echo(f"  {source['notes']}")
+    for view in assembly.views:
+        typer.echo(
+            f"  {view['view']} ({view['scale']}, in {view['samples']:,} samples): {view['notes']}"
+        )
     if set_aside := json.loads(source["set_aside"]):
         typer.echo(f"  Set aside as metadata: {', '.join(map(repr, set_aside))}.")
     for finding in [*assembly.findings, *design_findings(cohort)]:

@@ -17,6 +17,9 @@ def inspect(
     metadata: Annotated[
         Path | None, typer.Option(help="Metadata whose ids show which way round the table is.")
     ] = None,
+    view: Annotated[
+        bool, typer.Option("--view", help="Read it as a further view, such as metabolites.")
+    ] = False,
     samples_in: SamplesIn = None,
     decimal: Decimal = None,
     missing_as_zero: MissingAsZero = False,
@@ -25,7 +28,8 @@ def inspect(
     from microbiome_assets.cohorts.formats.profiles import Hints
     from microbiome_assets.cohorts.inspection import inspect_file
 
-    about = inspect_file(file, Hints(sheet, samples_in, decimal, missing_as_zero), metadata)
+    hints = Hints(sheet, samples_in, decimal, missing_as_zero, is_view=view)
+    about = inspect_file(file, hints, metadata)
     if as_json:
         typer.echo(json.dumps(about, indent=2))
         return

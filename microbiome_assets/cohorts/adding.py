@@ -20,7 +20,7 @@ from microbiome_assets.cohorts.formats.reading import Document, profile_files
 from microbiome_assets.cohorts.formats.spreadsheets import WORKBOOK
 from microbiome_assets.cohorts.formats.unpacking import unpack
 from microbiome_assets.cohorts.limits import check_limit
-from microbiome_assets.cohorts.loading import read_abundance, read_metadata
+from microbiome_assets.cohorts.loading import read_abundance, read_metadata, read_views
 from microbiome_assets.cohorts.manifest import (
     MANIFEST_NAME,
     TRAIN,
@@ -43,6 +43,7 @@ from microbiome_assets.cohorts.metadata.tables import (
 from microbiome_assets.cohorts.remote.ena import study_metadata
 from microbiome_assets.cohorts.remote.sources import Files
 from microbiome_assets.cohorts.values import find_column, required_column
+from microbiome_assets.cohorts.views import check_view_name
 from microbiome_assets.errors import UserError
 
 _LISTS_OF_COLUMNS = (*VARIABLE_KEYS, "batch", "consequences")
@@ -54,6 +55,8 @@ class Request:
 
     abundance: Sequence[Path] = ()
     metadata: Sequence[Path] = ()
+    views: Mapping[str, Path | Sequence[Path]] = field(default_factory=dict)
+    scales: Mapping[str, str] = field(default_factory=dict)
     taxonomy: Path | None = None
     renamings: Path | None = None
     ena: str | None = None
@@ -89,8 +92,16 @@ def add_cohort(project: Path, key: str, **options: Any) -> Assembly:
     folder = project.joinpath("data", *split_key(key))
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UserError(f"{folder} exists already. Choose another key, or remove that folder.")
-    if not request.abundance and not request.ena:
-        raise UserError("Give a table with --abundance, a study with --ena, or --example papers.")
+    if not (request.abundance or request.ena or request.views):
+        raise UserError(
+            "Give a table with --abundance or --view, a study with --ena, or --example papers."
+        )
+    for view in request.views:
+        check_view_name(view)
+    if unknown := [view for view in request.scales if view not in request.views]:
+        raise UserError(
+            f"--scale names {listing(unknown)}, and the views are {listing(request.views)}."
+        )
     new_parents = [parent for parent in folder.parents[:2] if not parent.exists()]
     try:
         with staged(folder) as scratch:
@@ -118,6 +129,9 @@ def _fill(folder: Path, name: str, cache: Path, request: Request) -> Assembly:
 
     abundance = read_abundance(draft, files, rank, archived, known_ids)
     ids, columns = list(abundance.raw_abundance[ID]), draft.columns()
+    views = read_views(draft, files, ids, archived, known_ids)
+    in_view = views.view_metadata if views else None
+    ids = ids if ids or in_view is None else list(in_view[ID])
     for source, document in zip(content["metadata"], documents, strict=True):
         has_sheets = "" not in document.sheets
         source["sheet"] = has_sheets and (request.sheet or document.metadata_sheet(ids, columns))
@@ -126,9 +140,10 @@ def _fill(folder: Path, name: str, cache: Path, request: Request) -> Assembly:
         stated = request.id and (len(documents) == 1 or find_column(table, request.id))
         column = request.id if stated else matching_column(table, ids)[0]
         source["id"] = column if stated or column != id_column(table) else None
-    metadata = read_metadata(_manifest(content), files, abundance.embedded_metadata, archived)
+    embedded = abundance.embedded_metadata
+    metadata = read_metadata(_manifest(content), files, embedded, archived, in_view)
     content |= _roles(metadata.raw_metadata, request)
-    assembly = assemble(name, _manifest(content), rank, abundance, metadata)
+    assembly = assemble(name, _manifest(content), rank, abundance, metadata, views)
     if (last := assembly.findings[-1]).check == "ids_in_common" and not last.passed:
         given = listing(Path(path).name for path in (*request.abundance, *request.metadata))
         raise BlockedError(last.check, f"{given}: {last.message}")
@@ -156,6 +171,16 @@ def _manifest_content(folder: Path, request: Request) -> dict[str, Any]:
     abundance = [copied(file, "profiles" * (len(profiles) > 1)) | reading for file in profiles]
     for source in abundance:
         source["sheet"] = request.abundance_sheet or _abundance_sheet(folder / source["path"])
+    views = {}
+    for view, given in request.views.items():
+        paths = [given] if isinstance(given, str | Path) else given
+        own = [file for path in paths for file in profile_files(Path(path))]
+        views[view] = [copied(file, view * (len(own) > 1)) for file in own]
+        for source in views[view]:
+            source["scale"] = request.scales.get(view)
+            source["sheet"] = _abundance_sheet(folder / source["path"], view)
+            # Beside an abundance table, the options of reading are for that table.
+            source |= {} if abundance else reading
     return {
         "version": 1,
         "citation": request.citation,
@@ -163,6 +188,7 @@ def _manifest_content(folder: Path, request: Request) -> dict[str, Any]:
         "ena": request.ena and request.ena.strip().upper(),
         "ena_metadata": bool(request.ena),
         "abundance": abundance,
+        "views": views,
         "taxonomy": request.taxonomy and copied(Path(request.taxonomy)),
         "renamings": request.renamings and copied(Path(request.renamings)),
         "metadata": [copied(Path(path)) for path in request.metadata],
@@ -191,10 +217,15 @@ def _copy(path: Path, folder: Path, subfolder: str) -> str:
     return target.relative_to(folder).as_posix()
 
 
-def _abundance_sheet(path: Path) -> str | None:
+def _abundance_sheet(path: Path, view: str = "") -> str | None:
+    """The sheet that is named after the view, or else the only one that can be read."""
     content = unpack(path, path.name)
     has_sheets = content.data.startswith(WORKBOOK) or is_r_file(content)
-    return Document.open(path).abundance_sheet(Hints()) if has_sheets else None
+    if not has_sheets:
+        return None
+    document = Document.open(path)
+    named = view and find_column(document.sheets, view)
+    return named or document.abundance_sheet(Hints(is_view=bool(view)))
 
 
 def _manifest(content: dict[str, Any]) -> Manifest:
@@ -207,6 +238,8 @@ def _tidied(value: Any) -> Any:
         kept = {key: _tidied(item) for key, item in value.items() if item}
         for key in kept.keys() & {"abundance", "metadata"} if "version" in kept else []:
             kept[key] = kept[key][0] if len(kept[key]) == 1 else kept[key]
+        if "version" in kept and isinstance(views := kept.get("views"), dict):
+            kept["views"] = {name: own if own[1:] else own[0] for name, own in views.items()}
         return kept["path"] if kept.keys() == {"path"} and isinstance(kept["path"], str) else kept
     return [_tidied(item) for item in value] if isinstance(value, list) else value
 

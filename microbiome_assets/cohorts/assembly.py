@@ -150,7 +150,8 @@ def _build(
         has_taxa = np.any([view.present for view in views.values()], axis=0)
     empty = label.index[(label.notna() if manifest.role == TRAIN else ~undiagnosed) & ~has_taxa]
     assembly.left_out |= dict.fromkeys(empty, EMPTY)
-    message = f"{len(empty)} left out, with {'no taxon' if is_of_taxa else 'nothing'} found: {listing(empty)}."
+    wanted = "no taxon" if is_of_taxa else "nothing"
+    message = f"{len(empty)} left out, with {wanted} found: {listing(empty)}."
     assembly.record("empty_samples", empty.empty, message if len(empty) else "No sample is empty.")
     if not has_taxa.all():
         table, metadata, label = table[has_taxa], metadata[has_taxa], label[has_taxa]

@@ -12,7 +12,8 @@ import pandas as pd
 
 from microbiome_assets.cohorts.alignment import by_sample_id
 from microbiome_assets.cohorts.samples import Samples
-from microbiome_assets.cohorts.views import VARIABLE_KINDS
+from microbiome_assets.cohorts.shared_views import shared_views
+from microbiome_assets.cohorts.views import MICROBIOME, VARIABLE_KINDS
 from microbiome_assets.errors import UserError
 
 # In place of a training cohort's name: all the cohorts but the tested one, pooled.
@@ -77,11 +78,16 @@ class Cohort:
     ) -> Cohort:
         """Check and join two tables that have samples in rows and sample ids as their index.
 
-        `options` are `name`, `taxonomy`, `rank`, and a manifest's keys, such as `exposures`.
+        `options` are `name`, `taxonomy`, `rank`, `views` (more frames by name) and their `scales`,
+        and a manifest's keys, such as `exposures`.
         """
         # By a relative name, which keeps the readers out of the fingerprint of every analysis.
         frames = import_module(".frames", __package__)
         return frames.cohort_of_frames(abundance, metadata, label, case, control, **options)
+
+    @property
+    def has_taxa(self) -> bool:
+        return MICROBIOME in self.samples.views
 
     @property
     def diagnosis(self) -> pd.Series:
@@ -141,6 +147,7 @@ class Cohort:
 def pool(cohorts: Sequence[Cohort], name: str = "pooled") -> Cohort:
     """Stack cohorts on the union of their taxa (absent is zero) and the variables they share.
 
+    A further view joins by its features' names, or is left out as `shared_views` decides.
     With several cohorts, sample ids become ``cohort/id``. Groups are kept as they are, so a group
     that two cohorts have in common stays one group.
     """
@@ -162,6 +169,11 @@ def pool(cohorts: Sequence[Cohort], name: str = "pooled") -> Cohort:
     ).with_tables(
         {view: _shared_variables([p.table(view) for p in parts], ids) for view in VARIABLE_KINDS}
     )
+    by_name = {str(at): part for at, part in enumerate(parts)}
+    for view, shared in shared_views(by_name).items():
+        if not shared.why_not:
+            stacked = shared.stacked(by_name, ids)
+            samples = samples.with_view(view, stacked.table, stacked.scale)
     origin = pd.Series([cohort.name for cohort in cohorts for _ in range(len(cohort))], ids)
     label = pd.Series(np.concatenate([cohort.label for cohort in cohorts]), ids)
     return Cohort(name, replace(samples, origin=origin), label)

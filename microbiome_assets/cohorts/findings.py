@@ -15,7 +15,8 @@ CHECKS: dict[str, tuple[Severity, str]] = {
     "both_classes": ("blocking", "There are cases and there are controls."),
     "enough_samples": ("blocking", "Each class has enough people to validate a model on."),
     "samples_joined": ("acted", "Samples that lack a profile, metadata or a class are listed."),
-    "empty_samples": ("acted", "Samples in which no taxon was found are left out."),
+    "empty_samples": ("acted", "Samples in which nothing was found are left out."),
+    "views_joined": ("acted", "Samples that lack a further view are kept, and listed."),
     "duplicate_profiles": ("acted", "Near-identical profiles stay on one side of every split."),
     "label_giveaways": ("acted", "Variables that give the label away are kept out of the models."),
     "depth_confounding": ("reported", "Sequencing depth is alike in cases and controls."),
@@ -25,6 +26,7 @@ CHECKS: dict[str, tuple[Severity, str]] = {
     "label_copies": ("acted", "Each column that equals the label is a flaw or a consequence."),
     "verdict": ("reported", "The microbiome beats chance, and no flaw is found to explain it."),
     "shared_taxa": ("acted", "Cohorts are pooled at a rank where their taxa agree, or not at all."),
+    "shared_views": ("acted", "A view is pooled if the cohorts share enough of its features."),
     "shared_variables": ("reported", "The cohorts name, type and code their variables alike."),
     "duplicates_across_cohorts": ("acted", "A person in two cohorts is never on both sides."),
 }

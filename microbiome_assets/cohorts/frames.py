@@ -1,6 +1,7 @@
 """A cohort from data frames, through the readers, id matching and checks that files get."""
 
 import warnings
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -12,11 +13,12 @@ from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.formats.names import SAMPLE_ID
 from microbiome_assets.cohorts.formats.profiles import Hints
 from microbiome_assets.cohorts.formats.reading import Document, with_taxonomy
-from microbiome_assets.cohorts.loading import abundance_tables
+from microbiome_assets.cohorts.loading import abundance_tables, view_tables
 from microbiome_assets.cohorts.manifest import Manifest, validated
 from microbiome_assets.cohorts.metadata.tables import ID, matching_column, with_ids
 from microbiome_assets.cohorts.results import RawMetadata
 from microbiome_assets.cohorts.values import column_like
+from microbiome_assets.cohorts.views import ViewScale, check_view_name
 from microbiome_assets.errors import UserError
 
 _KEYS_OF_FILES = {"ena", "ena_metadata", "renamings", "subcohorts", "settings"}
@@ -31,6 +33,8 @@ def cohort_of_frames(
     *,
     name: str = "cohort",
     taxonomy: pd.DataFrame | pd.Series | None = None,
+    views: Mapping[str, pd.DataFrame] | None = None,
+    scales: Mapping[str, ViewScale] | None = None,
     rank: str | None = None,
     missing_as_zero: bool = False,
     **keys: Any,
@@ -64,7 +68,13 @@ def cohort_of_frames(
         )
     rows = with_ids(rows, "The metadata", column, manifest.filter)
     raw = RawMetadata(raw_metadata=rows, subcohort_lists=[])
-    assembly = assemble(name, manifest, rank, abundance_tables(profiles), raw)
+    further = {}
+    for view, frame in (views or {}).items():
+        check_view_name(view)
+        own = replace(hints, is_view=True, missing_as_zero=False, scale=(scales or {}).get(view))
+        frame = frame.set_axis(pd.Index(frame.index.astype(str), name=ID))
+        further[view] = Document.of_frame(frame, f"The view {view}").profiles(own)
+    assembly = assemble(name, manifest, rank, abundance_tables(profiles), raw, view_tables(further))
     cohort = assembly.checked()
     for remark in [*profiles.notes, *(f.message for f in assembly.findings if not f.passed)]:
         if remark != "Samples are in rows.":

@@ -1,5 +1,7 @@
 """`inspect`: what a file is read as, without a project or a manifest."""
 
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -7,13 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from microbiome_assets.cohorts.findings import BlockedError
 from microbiome_assets.cohorts.formats import names
 from microbiome_assets.cohorts.formats.biom_tables import is_biom
 from microbiome_assets.cohorts.formats.combining import combine
 from microbiome_assets.cohorts.formats.grid import Grid
 from microbiome_assets.cohorts.formats.long_tables import widened
 from microbiome_assets.cohorts.formats.plain import OrientationError
-from microbiome_assets.cohorts.formats.profiles import Hints, Profiles
+from microbiome_assets.cohorts.formats.profiles import TAXA, Hints, Profiles
 from microbiome_assets.cohorts.formats.reading import Document, profile_files
 from microbiome_assets.cohorts.formats.sample_tables import format_of_grid
 from microbiome_assets.cohorts.formats.taxonomy_tables import (
@@ -28,6 +31,8 @@ from microbiome_assets.cohorts.metadata.tables import (
 )
 from microbiome_assets.cohorts.taxa.spelling import is_latin
 from microbiome_assets.cohorts.values import squashed
+from microbiome_assets.cohorts.view_scales import as_view_scale
+from microbiome_assets.cohorts.views import COMPOSITIONAL
 from microbiome_assets.errors import UserError
 
 
@@ -43,7 +48,9 @@ def inspect_file(
         ids = Document.open(metadata).id_candidates()
         hints = replace(hints, known_ids=lambda: ids)
     if path.is_dir():
-        return _abundance(combine([Document.open(f).profiles(hints) for f in profile_files(path)]))
+        return _abundance(
+            combine([Document.open(f).profiles(hints) for f in profile_files(path)], hints=hints)
+        )
     document = Document.open(path)
     if is_biom(document.content):
         return _abundance(document.profiles(hints))
@@ -68,9 +75,11 @@ def _table(document: Document, grid: Grid, hints: Hints) -> dict[str, Any]:
             "features": len(lineages),
             "notes": "Not an abundance table: give it to `add` as --taxonomy.",
         }
+    if hints.is_view:
+        return _abundance(document.profiles(hints), grid)
     if hints.samples_in or not _describes_samples(grid) or _is_long(grid, hints):
         try:
-            return _abundance(document.profiles(hints), grid)
+            return _abundance(_taxa_or_view(document, grid, hints), grid)
         except OrientationError:
             has_variables = not names.VARIABLE.isdisjoint(map(squashed, grid.header))
             if not has_variables and not np.isnan(grid.numbers[1:, 1:]).any():
@@ -78,6 +87,27 @@ def _table(document: Document, grid: Grid, hints: Hints) -> dict[str, Any]:
     table = document.metadata(hints.sheet)
     require_samples_in_rows(table, grid.name)
     return _metadata(table, _format(format_of_grid(grid), grid))
+
+
+def _taxa_or_view(document: Document, grid: Grid, hints: Hints) -> Profiles:
+    """Numbers that cannot be taxa's, under names that are no taxa's, are a further view."""
+    try:
+        return document.profiles(hints)
+    except (BlockedError, OrientationError):
+        axes = (grid.header[1:], grid.column(0)[1:])
+        if not _has_taxa(axes) and names.VARIABLE.isdisjoint(map(squashed, grid.header)):
+            with suppress(UserError):
+                view = document.profiles(replace(hints, is_view=True))
+                if view.scale != COMPOSITIONAL:
+                    return view
+        raise
+
+
+def _has_taxa(axes: Iterable[list[str]]) -> bool:
+    return any(
+        names.share(lambda name: names.is_surely_feature(name) or is_latin(name), axis) > 0.5
+        for axis in axes
+    )
 
 
 def _is_long(grid: Grid, hints: Hints) -> bool:
@@ -98,11 +128,7 @@ def _describes_samples(grid: Grid) -> bool:
         return False
     words = np.isnan(grid.numbers[1:, 1:])
     axes = (grid.header[1:], grid.column(0)[1:])
-    has_taxa = any(
-        names.share(lambda name: names.is_surely_feature(name) or is_latin(name), axis) > 0.5
-        for axis in axes
-    )
-    has_taxa = has_taxa and not (first in names.SAMPLE_ID[:4] and len(grid.header) < 10)
+    has_taxa = _has_taxa(axes) and not (first in names.SAMPLE_ID[:4] and len(grid.header) < 10)
     has_taxa = has_taxa or len(taxonomy_columns(grid)) > 2
     return bool(words.size) and words.mean() > 0.4 and not has_taxa
 
@@ -125,7 +151,7 @@ def _abundance(profiles: Profiles, grid: Grid | None = None) -> dict[str, Any]:
         "features_are": profiles.kind,
         "profiler": profiles.profiler,
         "database": profiles.database,
-        "scale": profiles.scale,
+        "scale": profiles.scale if profiles.kind == TAXA else as_view_scale(profiles.scale),
         "first_samples": list(table.index[:5]),
         "first_features": list(table.columns[:5]),
         "set_aside": list(profiles.metadata.columns),

@@ -1,6 +1,6 @@
 """From a cohort's files to its raw tables, and on to a `Cohort`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -9,9 +9,10 @@ import pandas as pd
 
 from microbiome_assets.cohorts.assembly import Assembly, assemble, require_rows
 from microbiome_assets.cohorts.cohort import Cohort
+from microbiome_assets.cohorts.findings import listing
 from microbiome_assets.cohorts.formats.combining import combine
 from microbiome_assets.cohorts.formats.parse_cache import parse_once
-from microbiome_assets.cohorts.formats.profiles import Hints, Profiles
+from microbiome_assets.cohorts.formats.profiles import Hints, Profiles, no_profiles, require_unique
 from microbiome_assets.cohorts.formats.reading import Document, read_renamings, with_taxonomy
 from microbiome_assets.cohorts.manifest import (
     IdColumns,
@@ -31,7 +32,7 @@ from microbiome_assets.cohorts.metadata.tables import (
 from microbiome_assets.cohorts.remote import ena, mgnify
 from microbiome_assets.cohorts.remote.sources import Files
 from microbiome_assets.cohorts.remote.study_profiles import study_profiles
-from microbiome_assets.cohorts.results import RawAbundance, RawMetadata
+from microbiome_assets.cohorts.results import RawAbundance, RawMetadata, RawViews
 from microbiome_assets.cohorts.taxa.host import HOST_SHARE
 from microbiome_assets.cohorts.values import find_column
 from microbiome_assets.errors import UserError
@@ -50,8 +51,10 @@ def read_cohort(folder: Path, cache: Path | None = None) -> Assembly:
     rank = read_settings(folder.parent, manifest).rank
     archived = ena.study_metadata(manifest, files.cache)
     abundance = read_abundance(manifest, files, rank, archived)
-    metadata = read_metadata(manifest, files, abundance.embedded_metadata, archived)
-    return assemble(folder.name, manifest, rank, abundance, metadata)
+    views = read_views(manifest, files, abundance.embedded_metadata[ID], archived)
+    in_view = views.view_metadata if views else None
+    metadata = read_metadata(manifest, files, abundance.embedded_metadata, archived, in_view)
+    return assemble(folder.name, manifest, rank, abundance, metadata, views)
 
 
 def read_abundance(
@@ -67,6 +70,8 @@ def read_abundance(
         archived: ENA's metadata, for a cohort that uses it.
         known_ids: Tells which way round a doubtful table is. By default, the metadata's ids do.
     """
+    if not manifest.abundance and not manifest.ena:
+        return abundance_tables(no_profiles())
 
     @cache
     def ids_in_metadata() -> list[str]:
@@ -74,7 +79,10 @@ def read_abundance(
         return [] if table is None else id_candidates(table)
 
     # One file of many studies: the other studies' samples are no part of this cohort.
-    is_shared = bool(manifest.filter) and not manifest.metadata and archived is None
+    is_renamed = any(source.id for source in manifest.abundance)
+    is_shared = bool(manifest.filter) and (
+        is_renamed or (not manifest.metadata and archived is None)
+    )
 
     renamings = read_renamings(_open(files, manifest.renamings)) if manifest.renamings else ()
 
@@ -85,7 +93,7 @@ def read_abundance(
             manifest.decimal,
             source.missing_as_zero,
             rank,
-            tuple(manifest.columns()),
+            (*manifest.columns(), *filter(None, [source.id])),
             known_ids or ids_in_metadata,
             renamings=renamings,
         )
@@ -105,31 +113,122 @@ def read_abundance(
         ids = known_ids or ids_in_metadata
         profiles = study_profiles(profiles, manifest, files.cache, archived, ids)
     if is_shared:
-        require_rows(profiles.metadata, manifest.filter)
-        kept = passes(profiles.metadata, manifest.filter)
+        own = {
+            column: values
+            for column, values in manifest.filter.items()
+            if not manifest.metadata or find_column(profiles.metadata, column)
+        }
+        require_rows(profiles.metadata, own)
+        kept = passes(profiles.metadata, own)
         profiles = replace(profiles, table=profiles.table[kept], metadata=profiles.metadata[kept])
+    profiles = _with_stated_ids(profiles, sources[0])
     if source := manifest.taxonomy:
         profiles = with_taxonomy(profiles, _open(files, source), source.sheet)
     return abundance_tables(replace(profiles, profiler=manifest.profiler or profiles.profiler))
 
 
-def abundance_tables(profiles: Profiles) -> RawAbundance:
+def read_views(
+    manifest: Manifest,
+    files: Files,
+    ids: Iterable[str],
+    archived: pd.DataFrame | None,
+    known_ids: Callable[[], Sequence[str]] | None = None,
+) -> RawViews | None:
+    """The further views, if there are any. `ids` are those of the abundance table."""
+
+    @cache
+    def every_id() -> list[str]:
+        if known_ids:
+            return [*ids, *known_ids()]
+        table = _metadata_of_files(manifest, files, archived)
+        return [*ids, *([] if table is None else id_candidates(table))]
+
+    def hints(source: Source) -> Hints:
+        return Hints(
+            source.sheet,
+            source.samples_in,
+            manifest.decimal,
+            source.missing_as_zero,
+            variables=(*manifest.columns(), *filter(None, [source.id])),
+            known_ids=every_id,
+            is_view=True,
+            scale=source.scale,
+        )
+
+    views = {}
+    for name, sources in manifest.views.items():
+        parts = [_with_stated_ids(_open(files, s).profiles(hints(s)), s) for s in sources]
+        views[name] = combine(parts, hints=hints(sources[0]))
+    return view_tables(views)
+
+
+def _with_stated_ids(profiles: Profiles, source: Source) -> Profiles:
+    """Under the ids that the manifest says the file has, in a variable or after a prefix."""
+    if not source.id and not source.id_prefix:
+        return profiles
+    old, column = profiles.table.index, find_column(profiles.metadata, source.id or "")
+    if source.id and not column:
+        raise UserError(
+            f"{source.name} has no variable {source.id!r} beside its ids ({listing(old, 3)}). "
+            f"Leave `id` out, or choose from: {listing(profiles.metadata.columns)}."
+        )
+    ids = pd.Index(profiles.metadata[column] if column else old, dtype=str).rename(None)
+    ids = ids.str.removeprefix(source.id_prefix or "")
+    require_unique(list(ids), source.name)
+    return replace(
+        profiles,
+        table=profiles.table.set_axis(ids),
+        metadata=profiles.metadata.set_axis(ids),
+        host=None if profiles.host is None else profiles.host.reindex(old).set_axis(ids),
+    )
+
+
+def view_tables(views: Mapping[str, Profiles]) -> RawViews | None:
+    if not views:
+        return None
+    rows = [
+        {"view": name, **view.source(), "samples": len(view.table), "features": view.table.shape[1]}
+        for name, view in views.items()
+    ]
+    tables = RawViews(
+        raw_views=pd.DataFrame(rows), view_metadata=_embedded(next(iter(views.values())))
+    )
+    tables.update({f"raw_{name}": _with_id_column(view) for name, view in views.items()})
+    return tables
+
+
+def _with_id_column(profiles: Profiles) -> pd.DataFrame:
     if ID in profiles.table:
         raise UserError(f"The abundance table has a taxon called {ID!r}. Is it the right file?")
     ids = pd.DataFrame({ID: profiles.table.index})
-    embedded = profiles.described().drop(columns=ID, errors="ignore")
+    return pd.concat([ids, profiles.table.reset_index(drop=True)], axis=1)
+
+
+def _embedded(profiles: Profiles) -> pd.DataFrame:
+    return profiles.described().drop(columns=ID, errors="ignore").rename_axis(ID).reset_index()
+
+
+def abundance_tables(profiles: Profiles) -> RawAbundance:
     return RawAbundance(
-        raw_abundance=pd.concat([ids, profiles.table.reset_index(drop=True)], axis=1),
+        raw_abundance=_with_id_column(profiles),
         lineages=profiles.lineages.rename_axis("taxon").reset_index(name="lineage"),
         abundance_source=pd.DataFrame([profiles.source()]),
-        embedded_metadata=embedded.rename_axis(ID).reset_index(),
+        embedded_metadata=_embedded(profiles),
     )
 
 
 def read_metadata(
-    manifest: Manifest, files: Files, embedded: pd.DataFrame, archived: pd.DataFrame | None
+    manifest: Manifest,
+    files: Files,
+    embedded: pd.DataFrame,
+    archived: pd.DataFrame | None,
+    in_view: pd.DataFrame | None = None,
 ) -> RawMetadata:
-    """All the metadata as text. What is `embedded` among the taxa joins if it is needed."""
+    """All the metadata as text. What is `embedded` among the taxa joins if it is needed.
+
+    In a cohort without taxa, what stands `in_view` takes its place.
+    """
+    embedded = in_view if embedded.empty and in_view is not None else embedded
     table = _metadata_of_files(manifest, files, archived, embedded[ID].tolist())
     if table is None:
         if set(embedded.columns) <= {ID, HOST_SHARE}:

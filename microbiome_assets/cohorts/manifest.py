@@ -250,6 +250,10 @@ class Manifest(_Section):
         ]
 
 
+def has_views(manifest: Manifest) -> bool:
+    return bool(manifest.views)
+
+
 def split_key(key: str) -> tuple[str, str]:
     """The dataset and the cohort of a key.
 

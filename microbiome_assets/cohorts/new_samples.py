@@ -1,6 +1,6 @@
 """Unlabelled samples for a trained model to score, read as its training cohorts were."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -9,13 +9,14 @@ import pandas as pd
 
 from microbiome_assets.cohorts.findings import BlockedError, listing
 from microbiome_assets.cohorts.formats.combining import combine
-from microbiome_assets.cohorts.formats.profiles import Hints
+from microbiome_assets.cohorts.formats.profiles import TAXA, Hints, Profiles, no_profiles
 from microbiome_assets.cohorts.formats.reading import (
     Document,
     profile_files,
     with_taxonomy,
 )
 from microbiome_assets.cohorts.manifest import Variable
+from microbiome_assets.cohorts.metadata.sample_ids import match_ids
 from microbiome_assets.cohorts.metadata.tables import (
     ID,
     find_rows,
@@ -27,7 +28,9 @@ from microbiome_assets.cohorts.metadata.variables import make_variable
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.taxa.lineages import at_rank
 from microbiome_assets.cohorts.values import find_column, value_key
-from microbiome_assets.cohorts.views import VARIABLE_KINDS
+from microbiome_assets.cohorts.view_joining import ReadView, aligned, samples_named
+from microbiome_assets.cohorts.view_scales import as_view_scale
+from microbiome_assets.cohorts.views import VARIABLE_KINDS, check_view_name
 from microbiome_assets.errors import UserError
 
 Table: TypeAlias = Path | str | pd.DataFrame
@@ -35,7 +38,7 @@ Recipe = Mapping[str, Any]
 
 
 def read_new_samples(
-    abundance: Table,
+    abundance: Table | None,
     metadata: Table | None = None,
     taxonomy: Table | None = None,
     recipes: Sequence[Recipe] = (),
@@ -45,6 +48,9 @@ def read_new_samples(
     measured: Collection[str] = (),
     known_taxa: Collection[str] = (),
     hints: Hints | None = None,
+    views: Mapping[str, Table] | None = None,
+    view_scales: Mapping[str, str] | None = None,
+    view_features: Mapping[str, Collection[str]] | None = None,
 ) -> tuple[Samples, dict[str, Any]]:
     """Read files (or a folder of profiles, or data frames) in any supported format.
 
@@ -58,6 +64,8 @@ def read_new_samples(
             these names however it spells them.
         hints: The user's options for reading the abundance table. Their decimal mark also
             holds for the metadata.
+        views: The file of each further view. With any, `abundance` may be None.
+        view_scales, view_features: As each was trained, which a few samples cannot show.
 
     Returns:
         The samples, and the table's format, profiler, scale and notes, with the ids that are
@@ -77,16 +85,31 @@ def read_new_samples(
         known_ids=known_ids,
         known_taxa=frozenset(known_taxa),
     )
-    is_frame = isinstance(abundance, pd.DataFrame)
-    files = [abundance] if is_frame else profile_files(Path(abundance))
-    documents = (_open(file, "The abundance table") for file in files)
-    profiles = combine(
-        [
-            d.profiles(replace(hints, sheet=hints.sheet or d.abundance_sheet(hints)))
-            for d in documents
-        ],
-        hints.naming,
+    if abundance is None and not views:
+        raise UserError("Give the samples' table with --abundance, or a view with --view.")
+    profiles = (
+        no_profiles() if abundance is None else _read(abundance, "The abundance table", hints)
     )
+    read = {}
+    if profiles.kind != TAXA:
+        # As in training, a table that holds no taxa is a view.
+        views, profiles = {profiles.kind: abundance, **(views or {})}, no_profiles()
+    for name, given in (views or {}).items():
+        check_view_name(name)
+        scale = (view_scales or {}).get(name)
+        reading = replace(
+            Hints(decimal=hints.decimal, variables=hints.variables)
+            if len(profiles.table)
+            else hints,
+            known_ids=lambda: [*profiles.table.index, *known_ids()],
+            known_taxa=frozenset((view_features or {}).get(name, ())),
+            is_view=True,
+            scale=as_view_scale(scale) if scale else None,
+        )
+        view = _read(given, f"The view {name}", reading)
+        read[name] = ReadView(view.table, view.source())
+    if not len(profiles.table):
+        profiles, rank = no_profiles(_every_id(read.values())), None
     if taxonomy is not None:
         profiles = with_taxonomy(profiles, _open(taxonomy, "The taxonomy"))
     table, lineages = at_rank(profiles.table, profiles.lineages, rank, hints.naming)
@@ -104,7 +127,38 @@ def read_new_samples(
     }
     without = [id for id in table.index if id not in rows.index]
     samples = Samples.of(table, lineages=lineages, origin="new", scale=profiles.scale)
-    return samples.with_tables(variables), {**profiles.source(), "without_metadata": without}
+    source: dict[str, Any] = {**profiles.source(), "without_metadata": without}
+    for name, own_view in read.items():
+        # The metadata may hold the ids that another laboratory gave the same samples.
+        known = rows.reset_index(drop=True)
+        named = samples_named(
+            list(own_view.table.index),
+            known,
+            pd.Series(rows.index),
+            dict(zip(ids, ids, strict=True)),
+        )
+        joined = aligned(name, own_view, named, samples.ids)
+        samples = samples.with_view(name, joined.table, joined.scale)
+        remarks = (f"{name}: {remark}" for remark in own_view.remarks)
+        source["notes"] = " ".join([source["notes"], *remarks]).strip()
+    return samples.with_tables(variables), source
+
+
+def _read(table: Table, description: str, hints: Hints) -> Profiles:
+    files = [table] if isinstance(table, pd.DataFrame) else profile_files(Path(table))
+    documents = (_open(file, description) for file in files)
+    parts = [
+        d.profiles(replace(hints, sheet=hints.sheet or d.abundance_sheet(hints))) for d in documents
+    ]
+    return combine(parts, hints.naming, hints)
+
+
+def _every_id(views: Iterable[ReadView]) -> list[str]:
+    ids: list[str] = []
+    for view in views:
+        seen = match_ids(list(view.table.index), ids)
+        ids += [id for id in view.table.index if id not in seen]
+    return ids
 
 
 def _open(table: Table, description: str) -> Document:

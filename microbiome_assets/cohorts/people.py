@@ -1,6 +1,7 @@
 """Which samples of a cohort are of one person, and so must stay on one side of every split."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -12,8 +13,9 @@ from microbiome_assets.cohorts.formats import names
 from microbiome_assets.cohorts.likeness import second_samples
 from microbiome_assets.cohorts.limits import FEWEST_PEOPLE_PER_CLASS
 from microbiome_assets.cohorts.metadata.tables import ID
-from microbiome_assets.cohorts.samples import Samples
+from microbiome_assets.cohorts.samples import Samples, View
 from microbiome_assets.cohorts.values import column_like, is_missing, required_column, value_key
+from microbiome_assets.cohorts.view_likeness import repeated_rows, unit_ranks
 from microbiome_assets.cohorts.vocabulary import meaning_of
 
 # Of the other people in its class, the share that a sample resembles more than its own partner.
@@ -35,6 +37,7 @@ def group_samples(
     label: pd.Series,
     others: np.ndarray,
     subject: str | None,
+    views: Sequence[View] = (),
 ) -> tuple[pd.Series, Finding]:
     """Each sample's group. `others` marks those of another diagnosis, which no fold holds."""
     ids, remarks = table.index, []
@@ -45,15 +48,20 @@ def group_samples(
         people = [
             f"sample {id}" if is_missing(who) else who for id, who in metadata[column].items()
         ]
-    pairs = near_duplicates(table)
+    has_taxa = bool(table.shape[1])
+    pairs = near_duplicates(table) if has_taxa else np.empty((0, 2), int)
+    if views:
+        pairs = np.unique(np.sort(np.vstack([pairs, *map(repeated_rows, views)])), axis=0)
     # A group is never named after one of the others, so that they do not reorder its resamples.
     ranked = [f"{int(is_other)}{who}" for is_other, who in zip(others, people, strict=True)]
     groups = join_groups(ranked, np.vstack([pairs, _links(codes)]))
     found = [f"the column {column!r}"] * bool(column and not subject)
     if subject != ID:
-        groups, marking = _by_likeness(unit_roots(table), metadata, label, groups)
+        roots = unit_roots(table) if has_taxa else np.hstack([unit_ranks(v) for v in views])
+        groups, marking = _by_likeness(roots, metadata, label, groups)
         found += marking
-        if len(again := second_samples(Samples.of(table, groups=pd.Series(groups, ids)))):
+        profiles = Samples.of(table, groups=pd.Series(groups, ids))
+        if has_taxa and len(again := second_samples(profiles)):
             groups = join_groups(groups, again)
             found.append("the likeness of their profiles")
     if found:

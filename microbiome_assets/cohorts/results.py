@@ -1,12 +1,13 @@
 """The tables that reading and checking cohorts gives."""
 
 import json
-from typing import Any
+from typing import Any, Self
 
-from microbiome_assets.tables import Table, Tables
+from microbiome_assets.tables import AnyTables, Table, Tables
 
 FINDING: dict[str, Any] = {"check": str, "severity": str, "passed": bool, "message": str}
 _SOURCE: dict[str, Any] = {"format": str, "profiler": str, "scale": str, "notes": str}
+_VIEW: dict[str, Any] = {"kind": str, "samples": int, "features": int, **_SOURCE}
 
 
 def renamings_of(sources: Any) -> dict[str, str]:
@@ -36,6 +37,23 @@ class RawAbundance(Tables):
         return {source.get("kind", "taxa"): len(self.lineages), "format": source["format"]}
 
 
+class RawViews(Tables):
+    """Beside the declared tables, each view has its own, `raw_<name>`, with a row a sample."""
+
+    raw_views = Table(view=str, **_VIEW)
+    # The rows or columns of the first view's file that are not features, as text.
+    view_metadata = Table(more=True, sample_id=str)
+
+    @classmethod
+    def of(cls, tables: AnyTables) -> Self:
+        result = super().of(tables)
+        result.update({f"raw_{view}": tables[f"raw_{view}"] for view in result.raw_views["view"]})
+        return result
+
+    def summary(self) -> dict[str, Any]:
+        return {row.view: f"{row.features:,}, {row.scale}" for row in self.raw_views.itertuples()}
+
+
 class RawMetadata(Tables):
     raw_metadata = Table(more=True, sample_id=str)
     subcohort_lists = Table(subcohort=str, sample_id=str)
@@ -53,13 +71,17 @@ class CheckedCohort(Tables):
     lineages = Table(taxon=str, lineage=str)
     # Of every sample that has a profile, those that are neither case nor control too.
     diagnoses = Table(sample_id=str, diagnosis=str)
+    # The further views. `samples` are the cases and controls that have one.
+    cohort_views = Table(view=str, **_VIEW, cases=int, controls=int)
 
     def summary(self) -> dict[str, Any]:
         label = self.checked_cohort["label"]
+        sizes = {"taxa": len(self.lineages)} if len(self.lineages) else {}
         return {
             "cases": label.sum(),
             "controls": (label == 0).sum(),
-            self.abundance_source.iloc[0].get("kind", "taxa"): len(self.lineages),
+            **sizes,
+            **dict(zip(self.cohort_views["view"], self.cohort_views["features"], strict=True)),
             "samples left out": len(self.excluded_samples),
         }
 

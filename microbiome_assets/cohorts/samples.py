@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -121,6 +121,12 @@ class Samples:
         values = table.to_numpy(dtype=float)
         table = pd.DataFrame(values, self.ids, table.columns.astype(str), copy=False)
         return self._with_views({**self.views, name: View(table, scale)})
+
+    def without_views(self, names: Collection[str]) -> Samples:
+        """The same samples without any further views of these names."""
+        return self._with_views(
+            {n: v for n, v in self.views.items() if not (is_further(n) and n in names)}
+        )
 
     def _with_views(self, views: Mapping[str, View]) -> Samples:
         order = [MICROBIOME, *filter(is_further, views), *VARIABLE_KINDS]

@@ -44,6 +44,23 @@ def tied_to_label(table: pd.DataFrame, label: pd.Series, diagnoses: pd.Series) -
     return [columns[at] for at in sorted(found)]
 
 
+def copies_of_label(table: pd.DataFrame, label: pd.Series) -> list[str]:
+    """The same among a further view's features, whose names say nothing, and which have gaps."""
+    known = label.notna().to_numpy()
+    values, is_case = table.to_numpy(), label.to_numpy() == 1
+    highest = np.fmax.reduce(values, axis=0, initial=0)
+    small = np.flatnonzero((highest >= 1) & (highest <= _HIGHEST_CODE) & (highest % 1 == 0))
+    # Where most features are such small numbers, as in a table of presence, they are no codes.
+    least = 0.9 if len(small) <= table.shape[1] / 2 else 1
+    found = []
+    for at in small.tolist():
+        rows = known & ~np.isnan(values[:, at])
+        is_testable = rows.sum() >= _FEWEST_SAMPLES and 0 < is_case[rows].mean() < 1
+        if is_testable and _is_code(values[rows, at], is_case[rows], least):
+            found.append(table.columns[at])
+    return found
+
+
 def _is_code(values: np.ndarray, is_case: np.ndarray, least: float) -> bool:
     """Whether one class has a single whole number, and `least` of the other class has others."""
     if (values % 1).any():
@@ -60,7 +77,7 @@ def derived_columns(set_aside: pd.DataFrame, table: pd.DataFrame) -> list[str]:
     numbers = set_aside.apply(pd.to_numeric, errors="coerce")
     numbers = numbers.loc[:, numbers.nunique() > 5]
     alike = pd.Series(False, numbers.columns)
-    if numbers.shape[1] and len(table) >= _FEWEST_SAMPLES:
+    if numbers.shape[1] and table.shape[1] and len(table) >= _FEWEST_SAMPLES:
         shares = table.to_numpy() / table.to_numpy().sum(axis=1, keepdims=True)
         logs = np.log(shares, out=np.zeros_like(shares), where=shares > 0)
         for terms in (shares * logs, shares**2, shares > 0):

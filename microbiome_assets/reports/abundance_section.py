@@ -7,6 +7,7 @@ from microbiome_assets.reports import wording
 from microbiome_assets.reports.charts import community
 from microbiome_assets.reports.charts.agreement import q_by_method
 from microbiome_assets.reports.page import Block, Listing, Point
+from microbiome_assets.reports.view_sections import lacks_taxa, view_abundance_blocks
 from microbiome_assets.stats.results import (
     AdjustedAbundance,
     DifferentialAbundance,
@@ -24,6 +25,13 @@ def abundance_blocks(tables: AnyTables, verdict: Verdict) -> list[Block]:
     if not adjusted and not DifferentialAbundance.of(tables):
         return []
     notes = _adjustment(adjusted) if adjusted else []
+    if lacks_taxa(tables):
+        withheld = Point("Confounded.", "No feature is named as a finding.", warning=True)
+        return (
+            [withheld] * (verdict.word == CONFOUNDED)
+            + notes
+            + view_abundance_blocks(tables, verdict)
+        )
     if verdict.word == CONFOUNDED:
         text = (
             "A difference here may mark the flaw and not the disease, so no taxon is named as a "
@@ -32,12 +40,12 @@ def abundance_blocks(tables: AnyTables, verdict: Verdict) -> list[Block]:
         volcano = community.volcano_chart(tables, findings=False)
         return [Point("Confounded.", text, warning=True), *notes, volcano]
     blocks = [*notes, community.volcano_chart(tables), community.top_taxa_chart(tables)]
-    return blocks + _agreement(tables)
+    return blocks + _agreement(tables) + view_abundance_blocks(tables, verdict)
 
 
 def abundance_methods(tables: AnyTables) -> list[Point]:
     """What a methods text says of the adjusted tests."""
-    if not (result := AdjustedAbundance.of(tables)):
+    if not (result := AdjustedAbundance.of(tables)) or lacks_taxa(tables):
         return []
     names = wording.listed(result.adjusted_for, 30)
     text = (

@@ -19,7 +19,7 @@ from microbiome_assets.evaluation.results import (
     Validation,
 )
 from microbiome_assets.evaluation.verdicts import cohort_verdict
-from microbiome_assets.reports import listings, wording
+from microbiome_assets.reports import listings, view_sections, wording
 from microbiome_assets.reports.abundance_section import abundance_blocks, abundance_methods
 from microbiome_assets.reports.answers import answer
 from microbiome_assets.reports.biomarker_sections import (
@@ -77,6 +77,7 @@ def cohort_report(
     >>> "No signal" in cohort_report("demo.null", tables, settings, {"simulated": True})
     True
     """
+    tables = view_sections.applicable(tables)
     about, scores = about or {}, Validation.of(tables)
     caveats = listings.warning_points(CheckedCohort.findings.or_empty(tables))
     verdict = Verdict.of(tables) or cohort_verdict(scores)
@@ -96,9 +97,11 @@ def cohort_report(
     sections = [
         Section("Participants", participant_blocks(tables, flow)),
         Section("Checks", [*_checks(tables, scores), *adjustment_blocks(verdict)]),
-        Section("Performance", [*performance_blocks(scores, settings), *_variables(scores)]),
+        Section(
+            "Performance", [*performance_blocks(scores, settings, verdict), *_variables(scores)]
+        ),
         Section("Other diagnoses", diagnosis_blocks(tables)),
-        Section("Subgroups", subgroup_blocks(tables)),
+        Section("Subgroups", subgroup_blocks(tables, verdict)),
         Section(
             "Biomarkers", biomarker_blocks(tables, verdict, AdjustedAbundance.adjusted_abundance)
         ),
@@ -107,12 +110,14 @@ def cohort_report(
         Section("Diversity", _diversity(tables)),
         Section("Mediation", _mediation(tables)),
         Section("Networks", _networks(tables)),
+        Section("Between views", view_sections.between_views_blocks(tables)),
         *_deep_sections(tables),
         methods_section(
             [
                 *cohort_methods(tables, settings),
                 *subgroup_methods(tables),
                 *abundance_methods(tables),
+                *view_sections.view_methods(tables),
                 *method_points(tables),
                 *role_methods(tables),
             ],
@@ -132,6 +137,7 @@ def _facts(tables: AnyTables, scores: Validation) -> list[str]:
     if DifferentialAbundance.differential_abundance.is_in(tables):
         taxa = DifferentialAbundance.of(tables).differential_abundance
         facts.append(wording.counted(len(taxa), "taxon", "taxa"))
+    facts += view_sections.view_facts(tables)
     for view, kind in VARIABLE_KINDS.items():
         if count := (scores.single_variables["kind"] == kind.role).sum():
             facts.append(wording.counted(count, wording.variable_noun(view)))
@@ -142,16 +148,11 @@ def _checks(tables: AnyTables, scores: Validation) -> list[Block]:
     blocks: list[Block] = []
     if CheckedCohort.findings.is_in(tables):
         blocks += listings.check_listings(CheckedCohort.of(tables).findings)
+    blocks += view_sections.view_listings(tables)
     excluded, variables = CheckedCohort.excluded_samples.or_empty(tables), scores.left_out
     nothing = []
     if len(excluded):
-        by_reason = excluded.groupby("reason", sort=False)["sample_id"]
-        shown = pd.DataFrame(
-            [(why, f"{len(ids):,}", wording.listed(ids, 6)) for why, ids in by_reason],
-            columns=["Why", "Samples", "Which"],
-        )
-        title = f"{wording.counted(len(excluded), 'sample')} left out"
-        blocks.append(Listing("excluded_samples", title, shown, excluded, folded=len(shown) > 20))
+        blocks.append(listings.excluded_listing(excluded))
     elif CheckedCohort.excluded_samples.is_in(tables):
         nothing.append("No sample was left out.")
     if len(variables):

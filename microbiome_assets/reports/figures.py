@@ -17,11 +17,15 @@ from microbiome_assets.reports.charts import (
     participants,
     performance,
     verdicts,
+    views,
 )
 from microbiome_assets.tables import AnyTables
 
 ASSET_CHARTS: dict[str, Callable[[AnyTables], Chart]] = {
     "raw_abundance": inputs.richness_chart,
+    "raw_views": views.raw_views_chart,
+    "view_network": views.view_network_chart,
+    "view_mediation": views.view_mediation_chart,
     "raw_metadata": inputs.completeness_chart,
     "raw_ena_runs": inputs.runs_chart,
     "raw_ena_samples": inputs.attributes_chart,
@@ -29,7 +33,7 @@ ASSET_CHARTS: dict[str, Callable[[AnyTables], Chart]] = {
     "imputed_metadata": inputs.imputation_chart,
     "filtered_features": inputs.features_chart,
     "differential_abundance": community.volcano_chart,
-    "adjusted_abundance": community.volcano_chart,
+    "adjusted_abundance": views.adjusted_chart,
     "method_agreement": agreement.agreement_chart,
     "diversity": community.diversity_chart,
     "mediation_results": exposures.mediation_chart,
@@ -69,6 +73,8 @@ ASSET_CHARTS: dict[str, Callable[[AnyTables], Chart]] = {
     "cohort_report": comparisons.headline_chart,
     "dataset_report": comparisons.headline_chart,
 }
+# These charts need a row, which only a cohort without taxa does not give.
+_OF_TAXA = ("diversity", "cooccurrence_network")
 
 
 def asset_figure(asset_name: str, tables: AnyTables) -> bytes | None:
@@ -80,4 +86,6 @@ def asset_figure(asset_name: str, tables: AnyTables) -> bytes | None:
     b'PNG'
     """
     chart_of = ASSET_CHARTS.get(asset_name)
+    if asset_name in _OF_TAXA and all(table.empty for table in tables.values()):
+        return Chart(asset_name, "Nothing to show", "It needs a table of taxa.", {}, None).png()
     return chart_of(tables).png() if chart_of else None

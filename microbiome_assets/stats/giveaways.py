@@ -19,11 +19,16 @@ CODE_VALUES = 10
 
 
 def giveaways_of(samples: Samples, label: ArrayLike) -> dict[str, str]:
-    """`find_giveaways` in every view of variables."""
+    """`find_giveaways` in every view of variables, and each further view by its absence."""
     found: dict[str, str] = {}
     for name, table in samples.variable_tables.items():
         are_tests = samples.views[name].scale == "tests"
         found |= find_giveaways(table, label, are_tests=are_tests, origin=samples.origin)
+    for name, view in samples.further_views.items():
+        # Its empty cells count too: two classes measured with two panels differ in nothing else.
+        gaps = pd.DataFrame({name: view.table.isna().mean(axis=1).where(view.present)})
+        for reason in find_giveaways(gaps, label, origin=samples.origin).values():
+            found[name] = reason if reason.startswith("missing") else f"its gaps are {reason}"
     return found
 
 

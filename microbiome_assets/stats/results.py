@@ -2,10 +2,14 @@
 
 from typing import Any
 
+from microbiome_assets.cohorts.views import MICROBIOME
 from microbiome_assets.tables import Table, Tables
 
 _INTERVAL: dict[str, Any] = {"low": float, "high": float}
 _TEST: dict[str, Any] = {"p": float, "q": float}
+_EFFECTS: dict[str, Any] = {
+    effect + end: float for effect in ("acme", "ade", "total") for end in ("", "_low", "_high")
+}
 
 
 class DifferentialAbundance(Tables):
@@ -33,7 +37,9 @@ class DifferentialAbundance(Tables):
 
 
 class AdjustedAbundance(Tables):
+    # With further views, `taxon` holds their features too, and a column `view` says whose it is.
     adjusted_abundance = Table(
+        more=True,
         taxon=str,
         effect=float,
         **_INTERVAL,
@@ -52,9 +58,18 @@ class AdjustedAbundance(Tables):
     def adjusted_for(self) -> list[str]:
         return list(self.adjusted_covariates.query("used")["covariate"])
 
+    @property
+    def views(self) -> list[str]:
+        return list(dict.fromkeys(self.adjusted_abundance.get("view", [MICROBIOME])))
+
+    def of_view(self, view: str = MICROBIOME) -> Any:
+        table = self.adjusted_abundance
+        return table[table["view"] == view] if "view" in table else table
+
     def summary(self) -> dict[str, Any]:
+        names = {view: "taxa" if view == MICROBIOME else view for view in self.views}
         return {
-            "taxa at q < 0.05": (self.adjusted_abundance.q < 0.05).sum(),
+            **{f"{n} at q < 0.05": (self.of_view(v).q < 0.05).sum() for v, n in names.items()},
             "adjusted for": ", ".join(self.adjusted_for) or "nothing",
         }
 
@@ -92,15 +107,7 @@ class Mediation(Tables):
         exposure=str,
         taxon=str,
         direction=str,
-        acme=float,
-        acme_low=float,
-        acme_high=float,
-        ade=float,
-        ade_low=float,
-        ade_high=float,
-        total=float,
-        total_low=float,
-        total_high=float,
+        **_EFFECTS,
         exposure_taxon_r=float,
         exposure_taxon_p=float,
         outcome_r=float,
@@ -132,6 +139,42 @@ class ExposureNetwork(Tables):
 
     def summary(self) -> dict[str, Any]:
         return {"associations": self.exposure_network.significant.sum()}
+
+
+class ViewNetwork(Tables):
+    view_network = Table(
+        view_a=str,
+        feature_a=str,
+        view_b=str,
+        feature_b=str,
+        samples=int,
+        rho=float,
+        **_TEST,
+        significant=bool,
+    )
+
+    def summary(self) -> dict[str, Any]:
+        return {"associations": self.view_network.significant.sum()}
+
+
+class ViewMediation(Tables):
+    view_mediation = Table(
+        taxon=str,
+        view=str,
+        feature=str,
+        direction=str,
+        **_EFFECTS,
+        pair_r=float,
+        pair_p=float,
+        outcome_r=float,
+        outcome_p=float,
+        **_TEST,
+        link=bool,
+        both_ways=bool,
+    )
+
+    def summary(self) -> dict[str, Any]:
+        return {"links": self.view_mediation.link.sum()}
 
 
 class Cooccurrence(Tables):

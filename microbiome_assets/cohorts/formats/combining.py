@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 
 from microbiome_assets.cohorts.findings import listing
+from microbiome_assets.cohorts.formats.measurements import combine_views
 from microbiome_assets.cohorts.formats.measures import are_proportional
 from microbiome_assets.cohorts.formats.profiles import (
     TAXA,
+    Hints,
     Profiles,
     refuse_transformed,
     require_unique,
@@ -20,18 +22,23 @@ from microbiome_assets.cohorts.scales import scale_of
 from microbiome_assets.cohorts.taxa.identity import Naming, decide_names
 from microbiome_assets.cohorts.taxa.levels import RANKS
 from microbiome_assets.cohorts.taxa.lineages import sum_columns
+from microbiome_assets.cohorts.views import VIEW_SCALES
 from microbiome_assets.errors import UserError
 
 _ALL = "The set of abundance files"
 
 
-def combine(parts: Sequence[Profiles], naming: Naming | None = None) -> Profiles:
+def combine(
+    parts: Sequence[Profiles], naming: Naming | None = None, hints: Hints | None = None
+) -> Profiles:
     """The samples of several files, on the union of their taxa."""
     if len(parts) == 1:
         return parts[0]
     filled = [part for part in parts if len(part.lineages)]
     for what in ("kind", "format", "database"):
         _require_one(filled, what)
+    if parts[0].scale in VIEW_SCALES:
+        return combine_views(parts, hints or Hints())
     parts = _named_after_files(_at_one_rank(parts))
     ids = pd.Index([sample for part in parts for sample in part.table.index], dtype=str)
     repeated = set(ids[ids.duplicated()])

@@ -11,6 +11,9 @@ from microbiome_assets.cohorts.taxa.spelling import is_latin, one_spelling
 from microbiome_assets.cohorts.values import folded, squashed
 
 _VARIABLE_WORDS = (names.VARIABLE | {"date", "use", "type", "id", "history", "name"}) - {"group"}
+_VARIABLES_IN_VIEWS = names.VARIABLE.union(
+    names.SAMPLE_ID, ("injectionorder", "runorder", "order", "runday", "studygroup")
+)
 _TAXON_LIKE = re.compile(
     r"bacter|cocc|virus|phage|uncultured|unclassified|unknown|other|incertae|metagenome|archae"
     r"|eukary|fung[iu]|symbiont|candidat|chloroplast|mitochondri|unidentified|^(CAG|UCG|UBA|GGB)",
@@ -52,6 +55,17 @@ def find_variables(
     return _with_their_neighbours(labels, variable, style) if any(variable) else variable
 
 
+def variables_in_view(
+    labels: Sequence[str], is_text: Sequence[bool], named: Sequence[str]
+) -> list[bool]:
+    """The same for a further view, where no name or size of a number is unlike a feature's."""
+    wanted = set(map(folded, named))
+    return [
+        text or folded(label) in wanted or squashed(label) in _VARIABLES_IN_VIEWS
+        for label, text in zip(labels, is_text, strict=True)
+    ]
+
+
 def naming_style(labels: Sequence[str]) -> Callable[[str], bool] | None:
     """The test that most of a table's names pass: ids or lineages, species, or Latin words."""
     styles = (_is_sure, _is_species, is_latin)
@@ -84,7 +98,8 @@ def _off_scale(
     if not filled.any():
         return []
     are_counts = (broken[filled] == 0).mean()
-    gap_share, is_negative = gaps.mean(axis=0), (numbers < 0).sum(axis=0) > 0
+    # One negative cell is a slip in a taxon, to be refused, and no sign of a variable.
+    gap_share, is_negative = gaps.mean(axis=0), (numbers < 0).sum(axis=0) > 1
     suspect = gap_share == 1
     if len(numbers) >= 5 and filled.sum() >= 5:
         suspect |= (gap_share > 0.1) & ((gap_share[taxa] > 0).mean() < 0.25)

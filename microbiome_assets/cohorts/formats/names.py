@@ -93,6 +93,19 @@ _FUNCTION = re.compile(
     r"UniRef\d+_|[A-Z\d+.-]*PWY|(K\d{5}|ko\d{5}|PF\d{5}|COG\d{4}|GO.\d{7}|[A-Z\d.+-]*RXN)\b"
     r"|(EC.)?\d\.\d+\.\d+\.\d+\b|[A-Z][A-Z\d+-]{4,}: [^|]*[a-z]"
 )
+# An id of a database of compounds, a lipid's chains, a locant, or a chemical name's ending.
+_COMPOUND = re.compile(
+    r"(?<![a-z\d])(c\d{5}[ _:]+[a-z\d(]|hmdb\d|chebi.?\d)|\d:\d+[)/_n ]|\d:\d$|\d-[a-z]{3,}yl"
+    r"|[a-z]{2}(ate|[aeiornst]ine|ose|[eio][nrt]ol|[ar]one|amide|[ _]acid)(?![a-z])",
+    re.IGNORECASE,
+)
+# Numbers that describe a measured feature, where each has a row.
+FEATURE_ANNOTATION = frozenset(
+    _words(
+        "mz rowmz averagemz mzmed mass exactmass mw rt rtmin rtmed averagertmin retentiontime "
+        "rowretentiontime ri charge pubchem pubchemid cas compid chemid chemicalid rowid"
+    )
+)
 _FEATURE_ID = re.compile(
     r"(z?otu|asv|sv|esv|denovo|sgb|msp|taxon|taxa|species|genus|feature)[ _.-]?\d+.*|[0-9a-f]{32}",
     re.IGNORECASE,
@@ -121,6 +134,11 @@ def is_surely_taxon(name: str) -> bool:
 def is_function(name: str) -> bool:
     """Whether a name is that of a gene family, an enzyme or a pathway."""
     return _FUNCTION.match(name) is not None
+
+
+def is_compound(name: str) -> bool:
+    """Whether a name reads like a metabolite's. About half of a real table's do."""
+    return _COMPOUND.search(name) is not None and not is_surely_feature(name)
 
 
 def is_surely_feature(name: str) -> bool:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from microbiome_assets.cohorts.findings import listing
 from microbiome_assets.cohorts.formats import names
-from microbiome_assets.cohorts.formats.embedded import find_variables
+from microbiome_assets.cohorts.formats.embedded import find_variables, variables_in_view
 from microbiome_assets.cohorts.formats.grid import Grid
 from microbiome_assets.cohorts.formats.measures import choose_measure
 from microbiome_assets.cohorts.formats.profiles import Hints, RawProfiles, abundances
@@ -107,6 +107,8 @@ def _orientation(grid: Grid, hints: Hints) -> str:
     across = [name for name in grid.header[1:] if squashed(name) not in names.ANNOTATION]
     texts = (grid.column(c)[1:] for c in _text_columns(grid)[:5] if c)
     down = [grid.column(0)[1:], *(cells for cells in texts if len(set(cells)) > len(cells) / 2)]
+    if hints.is_view and (found := _orientation_of_view(grid, across, down, hints)):
+        return found
     across, down = with_semicolons(across), [with_semicolons(labels) for labels in down]
 
     def scores(test: Callable[[str], bool]) -> tuple[float, float]:
@@ -144,6 +146,30 @@ def _orientation(grid: Grid, hints: Hints) -> str:
     )
 
 
+def _orientation_of_view(
+    grid: Grid, across: list[str], down: list[list[str]], hints: Hints
+) -> str | None:
+    """Its features may have any names, so what is known of this very table goes first."""
+    for known, sides in ((hints.known_taxa, 1), (list(hints.known_ids()), -1)):
+        found_across = len(match_ids(across, list(known)))
+        found_down = max(len(match_ids(labels, list(known))) for labels in down)
+        if min(found_across, found_down) < max(found_across, found_down) / 4:
+            return "rows" if sides * (found_across - found_down) > 0 else "columns"
+    compounds_across = names.share(names.is_compound, across)
+    compounds_down = max(names.share(names.is_compound, labels) for labels in down)
+    if abs(compounds_across - compounds_down) > 0.2:
+        return "rows" if compounds_across > compounds_down else "columns"
+    return "rows" if squashed(grid.header[0]) in names.SAMPLE_ID[:3] else None
+
+
+def _variables(
+    labels: Sequence[str], is_text: Sequence[bool], numbers: np.ndarray, hints: Hints
+) -> list[bool]:
+    if hints.is_view:
+        return variables_in_view(labels, is_text, hints.variables)
+    return find_variables(labels, is_text, numbers, hints.variables)
+
+
 def _samples_in_rows(grid: Grid, hints: Hints) -> RawProfiles:
     id_column = _label_column(grid, names.SAMPLE_ID)
     ids, text = grid.column(id_column), set(_text_columns(grid))
@@ -157,9 +183,10 @@ def _samples_in_rows(grid: Grid, hints: Hints) -> RawProfiles:
         if r not in annotations and squashed(ids[r]) not in names.TOTAL
     ]
     others = [c for c, name in enumerate(grid.header) if c != id_column and name]
-    labels = with_semicolons([grid.header[c] for c in others])
+    labels = [grid.header[c] for c in others]
+    labels = labels if hints.is_view else with_semicolons(labels)
     numbers = grid.numbers[np.ix_(rows[:: 1 + len(rows) // 300], others)]
-    is_variable = find_variables(labels, [c in text for c in others], numbers, hints.variables)
+    is_variable = _variables(labels, [c in text for c in others], numbers, hints)
     variables = [c for c, variable in zip(others, is_variable, strict=True) if variable]
     taxa = [c for c, variable in zip(others, is_variable, strict=True) if not variable]
     if variables and not taxa:
@@ -189,6 +216,7 @@ def _samples_in_columns(grid: Grid, hints: Hints) -> RawProfiles:
         for c, name in enumerate(headers)
         if c != id_column and c not in text and (grid.header[c] or (c and not empty[c]))
         if name not in names.ANNOTATION and name not in names.TOTAL
+        if not (hints.is_view and name in names.FEATURE_ANNOTATION)
     ]
     _require_names(grid, id_column, hints)
     samples = [grid.header[c] for c in columns]
@@ -196,11 +224,13 @@ def _samples_in_columns(grid: Grid, hints: Hints) -> RawProfiles:
     if are_measures and (measure := choose_measure(grid, columns)) is not None:
         columns, samples = [measure], [sample_of_file(grid.name)]
     labels, lineages = _labels_and_lineages(grid, id_column, text)
+    if hints.is_view and names.share(names.is_surely_taxon, lineages or labels) < 0.5:
+        labels, lineages = grid.column(id_column), None
     body = _rows_below_units(grid, labels)
     gaps = np.isnan(grid.numbers)[:, columns]
     is_text = [_mostly_words(grid, row, columns, gaps[row]) for row in body]
     numbers = grid.numbers[np.ix_(body, columns[:: 1 + len(columns) // 300])].T
-    is_variable = find_variables(labels[body.start :], is_text, numbers, hints.variables)
+    is_variable = _variables(labels[body.start :], is_text, numbers, hints)
     variables = [r for r, variable in zip(body, is_variable, strict=True) if variable and labels[r]]
     rows = [r for r, variable in zip(body, is_variable, strict=True) if not variable]
     others = [
@@ -253,6 +283,8 @@ def _labels_and_lineages(
 def _require_names(grid: Grid, column: int, hints: Hints) -> None:
     """Taxa may be numbered, but a sample's abundances must not pass for their names."""
     numbers, header = grid.numbers[1:, column], grid.header[column]
+    if hints.is_view and squashed(header) in names.FEATURE_ANNOTATION:
+        return
     if not np.isnan(numbers).any() and (
         (numbers % 1).any() or len(set(numbers)) < len(numbers) or _is_id(header, hints)
     ):

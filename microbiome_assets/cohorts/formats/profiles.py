@@ -20,11 +20,11 @@ from microbiome_assets.cohorts.taxa.identity import Naming, Taxon, decide_names
 from microbiome_assets.cohorts.taxa.levels import is_lineage
 from microbiome_assets.cohorts.taxa.lineages import sum_columns
 from microbiome_assets.cohorts.values import is_missing, squashed
-from microbiome_assets.cohorts.views import Scale
+from microbiome_assets.cohorts.views import Scale, ViewScale
 from microbiome_assets.errors import UserError
 
 UNKNOWN_PROFILER = "unknown"
-TAXA, FUNCTIONS = "taxa", "functions"
+TAXA, FUNCTIONS, METABOLITES, FEATURES = "taxa", "functions", "metabolites", "features"
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,8 @@ class Hints:
         known_ids: Gives the metadata's sample ids. Only called if the names leave a doubt.
         known_taxa: The taxa of the model that is to score the samples.
         renamings: The user's own: other names of taxa, each with the name to use.
+        is_view: Whether it is a further view, which may hold any numbers, and gaps.
+        scale: That view's scale, if it is not to be found from the values.
     """
 
     sheet: str | None = None
@@ -47,6 +49,8 @@ class Hints:
     known_ids: Callable[[], Sequence[str]] = field(default=tuple, repr=False)
     known_taxa: frozenset[str] = frozenset()
     renamings: tuple[tuple[str, str], ...] = ()
+    is_view: bool = False
+    scale: ViewScale | None = None
 
     @property
     def naming(self) -> Naming:
@@ -115,6 +119,12 @@ class Profiles:
         return self.metadata.assign(**{HOST_SHARE: share.map("{:.6f}".format)})
 
 
+def no_profiles(ids: Sequence[str] = ()) -> Profiles:
+    """What stands for the taxa of samples that have only further views."""
+    nothing = pd.DataFrame(index=pd.Index(ids, dtype=str), columns=pd.Index([], dtype=str))
+    return Profiles(nothing, pd.Series(dtype=str), nothing, "", UNKNOWN_PROFILER, "other", [])
+
+
 def abundances(grid: Grid, rows: Sequence[int], columns: Sequence[int], hints: Hints) -> np.ndarray:
     """The numbers in some rows and columns. Refuses the first cell that is no abundance."""
     if not len(rows) or not len(columns):
@@ -122,7 +132,7 @@ def abundances(grid: Grid, rows: Sequence[int], columns: Sequence[int], hints: H
     values = grid.numbers[np.ix_(rows, columns)]
     if grid.doubt:
         raise grid.doubt
-    faulty = ~(values >= 0)
+    faulty = ~np.isfinite(values) if hints.is_view else ~(values >= 0)
     # An outer join of profiles leaves gaps for absent taxa, and then no zero anywhere.
     gaps_are_zero = hints.missing_as_zero or (faulty.mean() > 0.1 and not (values == 0).any())
     for position in np.flatnonzero(faulty.any(axis=1)).tolist():
@@ -131,11 +141,11 @@ def abundances(grid: Grid, rows: Sequence[int], columns: Sequence[int], hints: H
             cell = cells[column].strip()
             if column >= grid.widths[row]:
                 problem = "the line ends early. Is the file cut short?"
-            elif grid.numbers[row, column] < 0:
+            elif grid.numbers[row, column] < 0 and not hints.is_view:
                 problem = f"{cell} is negative, as in a transformed table. Give counts or shares."
             elif not is_missing(cell):
                 problem = f"{listing([cell])} is not a number. Correct the cell."
-            elif gaps_are_zero:
+            elif gaps_are_zero or hints.is_view:
                 continue
             else:
                 problem = (
@@ -145,7 +155,7 @@ def abundances(grid: Grid, rows: Sequence[int], columns: Sequence[int], hints: H
             names_of_cell = listing([cells[0].strip(), grid.header[column]])
             message = f"{grid.place(row, column)} ({names_of_cell}): {problem}"
             raise BlockedError("valid_abundances", message)
-    values[faulty] = 0
+    values[faulty] = np.nan if hints.is_view else 0
     return values
 
 
@@ -158,14 +168,19 @@ def require_unique(ids: Sequence[str], where: str, what: str = "sample") -> None
         )
 
 
-def finish(raw: RawProfiles, name: str, hints: Hints) -> Profiles:
-    """Keep the taxa of one rank, under the names that other cohorts have for them too."""
+def check_table(raw: RawProfiles, name: str) -> None:
+    """Refuse a table that is too large, or whose ids do not tell its rows apart."""
     check_limit(name, "samples", len(raw.samples))
     check_limit(name, "features", len(raw.features))
     require_unique(raw.samples, name)
     require_unique([f for f in raw.features if names.is_feature_id(f)], name, "feature")
     if "" in raw.samples:
         raise UserError(f"{name}: sample {raw.samples.index('') + 1} has no id. Give it one.")
+
+
+def finish(raw: RawProfiles, name: str, hints: Hints) -> Profiles:
+    """Keep the taxa of one rank, under the names that other cohorts have for them too."""
+    check_table(raw, name)
     notes, ids = list(raw.notes), pd.Index(raw.samples, dtype=str)
     metadata = pd.DataFrame(index=ids) if raw.metadata is None else raw.metadata.set_axis(ids)
     totals = {at for at, feature in enumerate(raw.features) if names.is_total(feature)}

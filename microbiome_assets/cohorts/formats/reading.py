@@ -15,6 +15,11 @@ from microbiome_assets.cohorts.formats.delimited import read_delimited
 from microbiome_assets.cohorts.formats.functions import read_humann
 from microbiome_assets.cohorts.formats.grid import Grid
 from microbiome_assets.cohorts.formats.long_tables import widened
+from microbiome_assets.cohorts.formats.measurements import (
+    finish_view,
+    holds_metabolites,
+    zero_below_limit,
+)
 from microbiome_assets.cohorts.formats.plain import with_ids_on_top
 from microbiome_assets.cohorts.formats.profiles import (
     Hints,
@@ -141,12 +146,14 @@ class Document:
     def profiles(self, hints: Hints) -> Profiles:
         name = self.content.name
         if is_biom(self.content):
-            return finish(read_biom(self.content), name, hints)
+            return _finished(read_biom(self.content), name, hints)
         grid = self.grid(hints.sheet)
         if phyloseq := self.phyloseq(hints.sheet):
             return _read_phyloseq(phyloseq, name, hints)
         if hints.decimal and not grid.decimal:
             grid = replace(grid, decimal=hints.decimal)
+        hints = replace(hints, is_view=hints.is_view or holds_metabolites(grid))
+        below_limit = hints.is_view and zero_below_limit(grid)
         if is_taxonomy(grid):
             kind = f" ({self.content.artifact})" if self.content.artifact else ""
             raise UserError(
@@ -168,7 +175,9 @@ class Document:
             if len(described) == len(raw.samples):
                 own = [] if raw.metadata is None else [raw.metadata.set_axis(described.index)]
                 raw.metadata = pd.concat([described, *own], axis=1)
-        profiles = finish(raw, name, hints)
+        if below_limit:
+            raw.notes.append(f"{below_limit:,} cells below the limit of detection are read as 0.")
+        profiles = _finished(raw, name, hints)
         profiles.metadata.columns = sample_tables.distinct_names(profiles.metadata.columns)
         return profiles
 
@@ -183,6 +192,10 @@ class Document:
         if is_biom(self.content):
             return self.profiles(Hints()).metadata.reset_index(names="sample_id")
         return sample_tables.table_of_xml(self.content.data, self.content.name)
+
+
+def _finished(raw: RawProfiles, name: str, hints: Hints) -> Profiles:
+    return (finish_view if hints.is_view else finish)(raw, name, hints)
 
 
 def profile_files(path: Path) -> list[Path]:
@@ -201,7 +214,7 @@ def _read_phyloseq(phyloseq: r_objects.RTable, name: str, hints: Hints) -> Profi
     if phyloseq.samples:
         table = sample_tables.table_of_grid(phyloseq.samples)
         raw.metadata = table.set_index(table.columns[0]).reindex(raw.samples).fillna("")
-    profiles = finish(raw, name, hints)
+    profiles = _finished(raw, name, hints)
     if phyloseq.taxonomy is None:
         return profiles
     return _with_lineages(profiles, read_taxonomy_grid(phyloseq.taxonomy), name)

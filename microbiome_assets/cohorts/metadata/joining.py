@@ -29,6 +29,8 @@ class Joined:
     notes: list[str]
     # The sample that each profile became part of.
     samples: dict[str, str]
+    # The sample of each row of the metadata that belongs to one.
+    members: pd.Series
 
 
 NO_METADATA = "no metadata"
@@ -81,7 +83,7 @@ def join_samples(
         table = table if are_counts else table.div(samples.value_counts()[table.index], axis=0)
         notes.append(f"{len(samples):,} runs are merged into {len(table):,} samples.")
     rows = _one_row_each(metadata.loc[members.index].set_axis(members.to_numpy()), must_agree)
-    return Joined(table, rows.reindex(table.index), left_out, notes, names)
+    return Joined(table, rows.reindex(table.index), left_out, notes, names, members)
 
 
 def _sample_names(

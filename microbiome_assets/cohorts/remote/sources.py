@@ -1,5 +1,6 @@
 """Where a manifest's files are: in its folder, in the mirror, or in the download cache."""
 
+import glob
 import os
 import re
 from dataclasses import dataclass
@@ -102,8 +103,18 @@ def _download_path(source: Source, cache: Path) -> Path:
 
 def _copies(source: Source, cache: Path) -> list[Path]:
     mirror = os.environ.get(MIRROR_VARIABLE)
-    places = [Path(mirror) / source.name] if mirror else []
+    places = _in_mirror(Path(mirror), source) if mirror else []
     return [path for path in [*places, _download_path(source, cache)] if path.is_file()]
+
+
+def _in_mirror(mirror: Path, source: Source) -> list[Path]:
+    """Of the files with its name in any subfolder, the one with its checksum comes first."""
+    own = mirror / source.name
+    named = [path for path in sorted(mirror.rglob(glob.escape(source.name))) if path.is_file()]
+    if named == [own]:
+        return named
+    found = next((path for path in named if checksum(path) == str(source.sha256).lower()), None)
+    return [found] if found else named
 
 
 def _verified(path: Path, source: Source, description: str) -> Path:

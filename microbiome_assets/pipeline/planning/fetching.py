@@ -1,4 +1,4 @@
-"""The steps that only some cohorts have. Each is made along with the first step that reads it."""
+"""The raw steps that only some cohorts have. Each is made with the first step that reads it."""
 
 from collections.abc import Iterable
 
@@ -7,7 +7,7 @@ from microbiome_assets.pipeline.steps.declaration import Step
 
 
 def is_fetched(step: Step) -> bool:
-    return step.needed_by is not None
+    return step.needed_by is not None and step.stage == "raw"
 
 
 def fetcher_of(step: Step) -> Step:

@@ -15,14 +15,16 @@ from microbiome_assets.cohorts.manifest import RECIPE_KEYS, Manifest
 from microbiome_assets.cohorts.results import CohortLinks, CohortOverlap
 from microbiome_assets.cohorts.settings import MODEL_SETTINGS, Settings
 from microbiome_assets.digests import digest
+from microbiome_assets.evaluation.participants.results import DatasetParticipants, DatasetSubgroups
 from microbiome_assets.evaluation.results import CrossCohort, Validation
 from microbiome_assets.models.results import TrainedModels, VersionList
-from microbiome_assets.models.versions import ModelVersions, Publishable
+from microbiome_assets.models.versions import ModelVersions, Version
 from microbiome_assets.pipeline.steps.declaration import ByCohort, Result, step
 from microbiome_assets.stats.results import MetaAnalysis
 
 if TYPE_CHECKING:
     from microbiome_assets.cohorts.cohort import Cohort, Records
+    from microbiome_assets.models.predictor import Predictor
 
 Cohorts = Mapping[str, "Cohort"]
 
@@ -49,7 +51,11 @@ def pooled_cohorts(cohorts: Cohorts, verdict: Mapping[str, Verdict]) -> PooledCo
     return choose_cohorts(list(cohorts.values()), verdict)
 
 
-@step("dataset", "dataset", checks=["shared_taxa", "shared_variables", "duplicates_across_cohorts"])
+@step(
+    "dataset",
+    "dataset",
+    checks=["shared_taxa", "shared_views", "shared_variables", "duplicates_across_cohorts"],
+)
 def cohort_overlap(
     cohorts: Cohorts, pooled_cohorts: PooledCohorts, cohort_links: CohortLinks
 ) -> CohortOverlap:
@@ -146,10 +152,16 @@ def pooled_model(
     return Result(TrainedModels.listing(models), {"predictor": predictor})
 
 
-@step("dataset", "dataset")
+@step("dataset", "dataset", manifest=["simulated"])
 def dataset_model(
-    predictor: Publishable,
+    key: str,
+    predictor: "Predictor",
     cohorts: Cohorts,
+    records: Mapping[str, "Records"],
+    background_records: Mapping[str, "Records"],
+    manifests: Mapping[str, Manifest],
+    dataset_participants: DatasetParticipants,
+    dataset_subgroup_metrics: DatasetSubgroups,
     validation_metrics: Mapping[str, Validation],
     pooled_cohorts: PooledCohorts,
     background_cohorts: Cohorts,
@@ -159,6 +171,9 @@ def dataset_model(
     versions: ModelVersions,
 ) -> Result[VersionList]:
     """The pooled model as a new version, which is current unless confounded or clearly worse."""
+    from microbiome_assets.evaluation.diagnoses import other_diagnoses
+    from microbiome_assets.reports.frozen.card import Training, cohort_table, model_card
+
     names, metrics = pooled_cohorts.names, cross_cohort_metrics.cross_cohort_metrics
     if len(names) == 1:
         metrics = validation_metrics[names[0]].validation_metrics
@@ -170,5 +185,21 @@ def dataset_model(
         prints[cohort.name] = digest([cohort.diagnosed, cohort.label])
     flaw = dataset_verdict.reason if dataset_verdict.word == CONFOUNDED else ""
     judged = predictor.judged(dataset_verdict.inputs_with_signal, flaw)
-    version = versions.publish(judged, prints, metrics, flaw, dataset_verdict.word == SIGNAL)
+
+    def card(version: Version, own: Any) -> str:
+        pooled = {name: replace(cohorts[name], records=records[name]) for name in names}
+        background = {
+            name: replace(background_cohorts[name], records=background_records[name])
+            for name in pooled_background.names
+        }
+        calls = cross_cohort_metrics.held_out_other_predictions
+        if len(names) == 1 and not background:
+            calls = validation_metrics[names[0]].other_predictions.assign(cohort=names[0])
+        tables = {**dataset_verdict, **cross_cohort_metrics, **dataset_participants}
+        tables |= dataset_subgroup_metrics | other_diagnoses(pooled | background, calls)
+        is_simulated = any(manifests[name].simulated for name in names)
+        sizes = cohort_table(pooled.values(), background.values())
+        return model_card(judged, version, own, Training(key, sizes, tables, is_simulated))
+
+    version = versions.publish(judged, prints, metrics, flaw, dataset_verdict.word == SIGNAL, card)
     return Result(versions.table(), published=[version.folder])

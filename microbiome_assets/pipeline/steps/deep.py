@@ -1,7 +1,9 @@
 """The longer analyses, made by `run --deep` or from the UI."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from microbiome_assets.cohorts.manifest import has_views
 from microbiome_assets.cohorts.results import ImputedMetadata
 from microbiome_assets.cohorts.settings import FOLD_SETTINGS, MODEL_SETTINGS, Settings
 from microbiome_assets.evaluation.results import (
@@ -14,9 +16,10 @@ from microbiome_assets.evaluation.results import (
     Validation,
 )
 from microbiome_assets.pipeline.steps.declaration import step
+from microbiome_assets.stats.results import ViewMediation, ViewNetwork
 
 if TYPE_CHECKING:
-    from microbiome_assets.cohorts.cohort import Cohort
+    from microbiome_assets.cohorts.cohort import Cohort, Records
 
 
 @step("cohort", "deep", when="deep", settings=[*MODEL_SETTINGS, *FOLD_SETTINGS])
@@ -42,6 +45,8 @@ def exposure_predictability(cohort: "Cohort", settings: Settings) -> ExposurePre
     """How well the microbiome predicts each binary exposure, against a shuffled null."""
     from microbiome_assets.evaluation.audits.exposure_predictability import exposure_predictability
 
+    if not cohort.has_taxa:
+        return ExposurePredictability.empty()
     return exposure_predictability(cohort, settings)
 
 
@@ -61,6 +66,34 @@ def ablation(cohort: "Cohort", settings: Settings) -> Ablation:
     return ablation(cohort, settings)
 
 
+@step("cohort", "deep", when="deep", settings=["covariates", "min_prevalence"], needed_by=has_views)
+def view_network(
+    cohort: "Cohort", records: "Records", imputed_metadata: ImputedMetadata, settings: Settings
+) -> ViewNetwork:
+    """Spearman correlations between views, such as taxa and metabolites, adjusted for the label."""
+    from microbiome_assets.stats.between_views.network import view_network
+
+    exposures = imputed_metadata.like(cohort.samples.exposures)
+    return view_network(replace(cohort, records=records), exposures, settings)
+
+
+@step(
+    "cohort",
+    "deep",
+    when="deep",
+    settings=["seed", "covariates", "min_prevalence", "mediation_outcome", "mediation_interaction"],
+    needed_by=has_views,
+)
+def view_mediation(
+    cohort: "Cohort", records: "Records", imputed_metadata: ImputedMetadata, settings: Settings
+) -> ViewMediation:
+    """Mediation with a metabolite, or any further view's feature, as the mediator of a taxon."""
+    from microbiome_assets.stats.between_views.mediation import view_mediation
+
+    exposures = imputed_metadata.like(cohort.samples.exposures)
+    return view_mediation(replace(cohort, records=records), exposures, settings)
+
+
 @step("cohort", "deep", when="deep", settings=["seed", "repeats", "max_differing_variables"])
 def confounding(
     cohort: "Cohort", listed_subcohorts: Any, imputed_metadata: ImputedMetadata, settings: Settings
@@ -68,5 +101,7 @@ def confounding(
     """Diversity, differential abundance and AUROC in matched and unmatched subcohorts."""
     from microbiome_assets.evaluation.audits.confounding import confounding
 
+    if not cohort.has_taxa:
+        return Confounding.empty()
     given = {name: list(rows.sample_id) for name, rows in listed_subcohorts.groupby("subcohort")}
     return confounding(cohort, imputed_metadata.like(cohort.samples.exposures), settings, given)

@@ -2,10 +2,16 @@
 
 from typing import Any
 
-from microbiome_assets.cohorts.manifest import COLUMN_KEYS, Manifest
+from microbiome_assets.cohorts.manifest import COLUMN_KEYS, Manifest, has_views
 from microbiome_assets.cohorts.remote import sources
 from microbiome_assets.cohorts.remote.sources import Files
-from microbiome_assets.cohorts.results import EnaRuns, EnaSamples, RawAbundance, RawMetadata
+from microbiome_assets.cohorts.results import (
+    EnaRuns,
+    EnaSamples,
+    RawAbundance,
+    RawMetadata,
+    RawViews,
+)
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.pipeline.steps.declaration import step
 
@@ -75,6 +81,28 @@ def raw_abundance(
 @step(
     "cohort",
     "raw",
+    manifest=["views", "metadata", "decimal", *COLUMN_KEYS],
+    offers=["view_metadata"],
+    needed_by=has_views,
+    checks=["unique_ids", "valid_abundances"],
+)
+def raw_views(
+    manifest: Manifest,
+    files: Files,
+    embedded_metadata: Any,
+    raw_ena_runs: EnaRuns | None,
+    raw_ena_samples: EnaSamples | None,
+) -> RawViews:
+    """Each further view as its file has it, in a table of its own: `raw_metabolites` and so on."""
+    from microbiome_assets.cohorts.loading import read_views
+
+    archived = _archived(raw_ena_runs, raw_ena_samples)
+    return read_views(manifest, files, embedded_metadata["sample_id"], archived) or RawViews.empty()
+
+
+@step(
+    "cohort",
+    "raw",
     manifest=["metadata", "subcohorts", "decimal", *COLUMN_KEYS],
     checks=["unique_ids"],
 )
@@ -82,6 +110,7 @@ def raw_metadata(
     manifest: Manifest,
     files: Files,
     embedded_metadata: Any,
+    view_metadata: Any,
     raw_ena_runs: EnaRuns | None,
     raw_ena_samples: EnaSamples | None,
 ) -> RawMetadata:
@@ -89,7 +118,7 @@ def raw_metadata(
     from microbiome_assets.cohorts.loading import read_metadata
 
     archived = _archived(raw_ena_runs, raw_ena_samples)
-    return read_metadata(manifest, files, embedded_metadata, archived)
+    return read_metadata(manifest, files, embedded_metadata, archived, view_metadata)
 
 
 def _archived(runs: EnaRuns | None, samples: EnaSamples | None) -> Any:

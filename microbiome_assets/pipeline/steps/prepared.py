@@ -83,6 +83,8 @@ def filtered_features(cohort: "Cohort", settings: Settings) -> FilteredFeatures:
 
     from microbiome_assets.models.preparation import TaxonFilter
 
+    if not cohort.has_taxa:
+        return FilteredFeatures.empty()
     samples = cohort.samples
     taxa = TaxonFilter(settings.min_prevalence, settings.normalisation).fit(samples)
     table = pd.DataFrame(taxa.transform(samples), samples.ids.rename("sample_id"), list(taxa.taxa_))

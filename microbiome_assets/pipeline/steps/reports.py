@@ -52,6 +52,8 @@ def cohort_report(
     exposure_predictability: evaluation.ExposurePredictability | None,
     graph_sensitivity: evaluation.GraphSensitivity | None,
     confounding: evaluation.Confounding | None,
+    view_network: stats.ViewNetwork | None,
+    view_mediation: stats.ViewMediation | None,
 ) -> Result[Headline]:
     """One self-contained HTML page on a cohort. Deep analyses join it once they are made."""
     from microbiome_assets.reports.cohort_report import cohort_report
@@ -61,7 +63,8 @@ def cohort_report(
     if manifest.role != TRAIN:
         page = role_report(key, manifest.role, checked_cohort, _about({key: manifest}))
         line = "Role", f"{manifest.role}: see the dataset for its scores"
-        return Result(Headline(headline=[], closing_lines=[line]), {"report": page})
+        no_scores = evaluation.Validation.validation_metrics.conformed([])
+        return Result(Headline.of_scores(no_scores, "AUROC", line), {"report": page})
     page = cohort_report(key, _tables_among(locals()), settings, _about({key: manifest}))
     headline = Headline.of_scores(validation_metrics.validation_metrics, "AUROC")
     return Result(headline, {"report": page, "journal": page.files})

@@ -28,6 +28,8 @@ def differential_abundance(
     """Each taxon against the label: Wilcoxon, generalized fold change, ZIBB or MCC, with BH."""
     from microbiome_assets.stats.differential import differential_abundance
 
+    if not cohort.has_taxa:
+        return DifferentialAbundance.empty()
     exposures = imputed_metadata.like(cohort.samples.exposures)
     return differential_abundance(replace(cohort, records=records), exposures, settings)
 
@@ -36,7 +38,7 @@ def differential_abundance(
 def adjusted_abundance(
     cohort: "Cohort", records: "Records", settings: Settings
 ) -> AdjustedAbundance:
-    """Each taxon's log2 fold change and presence, adjusted for covariates, with intervals."""
+    """Each feature's log2 fold change and presence, in every view, adjusted for covariates."""
     from microbiome_assets.stats.adjusted import adjusted_abundance
 
     return adjusted_abundance(replace(cohort, records=records), settings)
@@ -54,6 +56,8 @@ def method_agreement(
     from microbiome_assets.stats.adjusted.agreement import method_agreement
     from microbiome_assets.stats.adjusted.ancombc import ancombc
 
+    if not cohort.has_taxa:
+        return MethodAgreement.empty()
     corrected = ancombc(replace(cohort, records=records), settings) if settings.ancombc else None
     return method_agreement(adjusted_abundance, differential_abundance, corrected)
 
@@ -63,6 +67,8 @@ def diversity(cohort: "Cohort", settings: Settings) -> Diversity:
     """Shannon diversity with Wilcoxon, and Bray-Curtis PCoA with PERMANOVA."""
     from microbiome_assets.stats.diversity import diversity
 
+    if not cohort.has_taxa:
+        return Diversity.empty()
     return diversity(cohort, settings)
 
 
@@ -77,6 +83,8 @@ def mediation_results(
     """Mediation in both directions between exposures and the taxa that track the label."""
     from microbiome_assets.stats.mediation import mediation_links
 
+    if not cohort.has_taxa:
+        return Mediation.empty()
     exposures = imputed_metadata.like(cohort.samples.exposures)
     return mediation_links(replace(cohort, records=records), exposures, settings)
 
@@ -88,6 +96,8 @@ def selected_covariates(
     """Bayesian mediation: the clinical variables that link a microbiome score to the label."""
     from microbiome_assets.evaluation.clinical_mediation import clinical_mediation
 
+    if not cohort.has_taxa:
+        return SelectedCovariates.empty()
     exposures = imputed_metadata.like(cohort.samples.exposures)
     return clinical_mediation(replace(cohort, records=records), exposures, settings)
 
@@ -99,6 +109,8 @@ def exposure_network(
     """Spearman correlations of taxa with exposures, with BH."""
     from microbiome_assets.stats.exposure_network import exposure_network
 
+    if not cohort.has_taxa:
+        return ExposureNetwork.empty()
     return exposure_network(cohort, imputed_metadata.like(cohort.samples.exposures), settings)
 
 
@@ -109,4 +121,6 @@ def cooccurrence_network(
     """WGCNA modules of the filtered taxa, their link to the label, and their keystone taxa."""
     from microbiome_assets.stats.cooccurrence import cooccurrence_network
 
+    if not cohort.has_taxa:
+        return Cooccurrence.empty()
     return cooccurrence_network(cohort, settings, filtered_features.filtered_features.columns[1:])

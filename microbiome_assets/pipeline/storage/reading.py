@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from microbiome_assets.cohorts.manifest import read_manifest
+from microbiome_assets.cohorts.manifest import has_views, read_manifest
 from microbiome_assets.cohorts.remote.sources import MIRROR_VARIABLE
 from microbiome_assets.errors import UserError
 from microbiome_assets.pipeline.planning.fingerprints import Fingerprints
@@ -41,7 +41,9 @@ def stored_table(project: Project, name: str, key: str) -> tuple[pd.DataFrame, b
     setback = Shelf(project, key, name).setback()
     flag = " --deep" if step.when == "deep" else ""
     remedy = setback.message if setback else f"Make it with `microbiome-assets run {key}{flag}`."
-    if step.needed_by:
+    if step.needed_by is has_views and not setback:
+        remedy = f"It needs `views` in the manifest. {remedy}"
+    elif step.replies and step.needed_by:
         cause = f"It needs an `ena` accession in the manifest, and no {MIRROR_VARIABLE}."
         remedy = (
             f"{setback.message if setback else cause} It is fetched whenever the cohort is remade."

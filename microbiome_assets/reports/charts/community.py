@@ -95,18 +95,23 @@ def volcano_chart(tables: AnyTables, findings: bool = True) -> Chart:
         ]
         passed = (table["q"] < wording.LEVEL) & findings
         named = table[passed].sort_values("p", kind="stable").head(_NAMED)
-        names = [canvas.shorten(name, 2.3) for name in wording.taxon_labels(tables, named["taxon"])]
+        names = [canvas.wrapped(name, 2.3) for name in wording.taxon_labels(tables, named["taxon"])]
         width = 2.5 if names else 3.4
-        figure = canvas.sheet(width + canvas.widest(names) + 0.85, 3.0, keys * bool(names))
-        axes = canvas.panel(figure, 0.62, 0.45, width, 2.45)
+        step = canvas.depth(names) + 0.015
+        height = max(2.45, step * len(names))
+        figure = canvas.sheet(
+            width + canvas.widest(names) + 0.85, height + 0.55, keys * bool(names)
+        )
+        axes = canvas.panel(figure, 0.62, 0.45, width, height)
         canvas.name_axes(axes, axis, _SIGNIFICANCE)
         _volcano(axes, table, passed)
         edge, top = axes.get_xlim()[1], axes.get_ylim()[1]
         for place, (name, taxon) in enumerate(zip(names, named.itertuples(), strict=True)):
-            y, colour = top * (0.96 - 0.075 * place), canvas.sign_colour(taxon.fold_change).item()
+            y = top * (1 - (place + 0.5) * step / height)
+            colour = canvas.sign_colour(taxon.fold_change).item()
             tie = [taxon.fold_change, edge], [_significance(taxon.p), y]
             axes.plot(*tie, color=canvas.tint(colour, 0.4), lw=0.5, zorder=1)
-            axes.text(1.03 * edge, y, name, va="center_baseline")
+            canvas.label(axes, 1.03 * edge, y, name)
         return figure
 
     caption = (
@@ -185,7 +190,7 @@ def _main_test(tables: AnyTables) -> tuple[pd.DataFrame, str, str]:
     if not (result := AdjustedAbundance.of(tables)):
         table = DifferentialAbundance.of(tables).differential_abundance
         return table.dropna(subset="p"), _FOLD_CHANGE, "Wilcoxon's test"
-    table, names = result.adjusted_abundance.dropna(subset="effect"), result.adjusted_for
+    table, names = result.of_view().dropna(subset="effect"), result.adjusted_for
     axis = "Adjusted log2 fold change" if names else "Log2 fold change"
     test = "the linear model" + f" adjusted for {wording.listed(names)}" * bool(names)
     return table.assign(fold_change=table["effect"]), axis, test

@@ -8,7 +8,7 @@ import pandas as pd
 from microbiome_assets.evaluation.results import ExposurePredictability, SelectedCovariates
 from microbiome_assets.reports import canvas, wording
 from microbiome_assets.reports.canvas import Key
-from microbiome_assets.reports.chart import Chart
+from microbiome_assets.reports.chart import Chart, of_taxa
 from microbiome_assets.reports.links import flows
 from microbiome_assets.reports.rows import Estimates, bar_rows, interval_rows, swatch
 from microbiome_assets.reports.scores import where
@@ -22,6 +22,7 @@ MOST_PAIRS = 1000
 _PAPER_ONLY = "Not significant (paper's rule only)"
 
 
+@of_taxa
 def mediation_chart(tables: AnyTables) -> Chart:
     """Flows from exposure through taxon to disease, and from taxon through exposure."""
     table, title = Mediation.of(tables).mediation_results, "Mediation links"
@@ -29,8 +30,8 @@ def mediation_chart(tables: AnyTables) -> Chart:
     numbers = {"mediation": _links_first(table, linked)}
     if table.empty:
         message = (
-            "Nothing was tested: mediation needs an exposure, and a taxon that goes with the "
-            "disease at a false discovery rate of 5%."
+            "Nothing was tested: mediation needs an exposure that is not a covariate, and a taxon "
+            "that goes with the disease at a false discovery rate of 5%."
         )
         return Chart("mediation", title, message, numbers, None)
     caption = (
@@ -41,7 +42,7 @@ def mediation_chart(tables: AnyTables) -> Chart:
     )
     if linked.empty:
         return Chart("mediation", title, caption, numbers, None, MOST_PAIRS)
-    shown, keys = _styled(linked, "link", "acme", "Positive effect", "Negative effect")
+    shown, keys = styled_links(linked, "link", "acme", "Positive effect", "Negative effect")
     shown["taxon"] = wording.taxon_labels(tables, shown["taxon"])
     panels = []
     for start, middle in (("exposure", "taxon"), ("taxon", "exposure")):
@@ -53,13 +54,14 @@ def mediation_chart(tables: AnyTables) -> Chart:
     return Chart("mediation", title, caption, numbers, partial(flows, panels, keys), MOST_PAIRS)
 
 
+@of_taxa
 def exposure_network_chart(tables: AnyTables) -> Chart:
     """The significant Spearman correlations between exposures and taxa."""
     table, title = ExposureNetwork.of(tables).exposure_network, "Exposures and taxa"
     linked = _links(table, "significant", "paper_significant")
     numbers = {"exposure_network": _links_first(table, linked)}
     if table.empty:
-        message = "There is no exposure to correlate with the taxa."
+        message = "Nothing was correlated: that takes an exposure and a taxon that both vary."
         return Chart("exposure_network", title, message, numbers, None)
     caption = (
         f"Of {wording.counted(table['p'].notna().sum(), 'Spearman correlation')} tested, "
@@ -72,7 +74,7 @@ def exposure_network_chart(tables: AnyTables) -> Chart:
         )
     if linked.empty:
         return Chart("exposure_network", title, caption, numbers, None, MOST_PAIRS)
-    shown, keys = _styled(linked, "significant", "rho", "Positive", "Negative")
+    shown, keys = styled_links(linked, "significant", "rho", "Positive", "Negative")
     shown = shown.assign(left=shown["exposure"], right=wording.taxon_labels(tables, shown["taxon"]))
     caption += wording.the_first(len(shown), len(linked), "strongest pairs")
     draw = partial(flows, [("Exposure", "Taxon", shown)], keys)
@@ -89,7 +91,10 @@ def selected_covariates_chart(tables: AnyTables) -> Chart:
     shown = table.dropna(subset="inclusion_probability")
     shown = shown.sort_values("inclusion_probability", ascending=False, kind="stable").head(10)
     if shown.empty:
-        message = "There is no clinical variable to select from."
+        message = (
+            "Nothing was selected from: a candidate is an exposure that varies and is not already "
+            "adjusted for as a covariate."
+        )
         return Chart("selected_covariates", title, message, numbers, None)
     chosen = table["variable"][table["selected"]]
     caption = (
@@ -162,7 +167,7 @@ def _links_first(table: pd.DataFrame, linked: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([linked, table.drop(linked.index)])
 
 
-def _styled(
+def styled_links(
     linked: pd.DataFrame, sure: str, effect: str, positive: str, negative: str
 ) -> tuple[pd.DataFrame, list[Key]]:
     """The links to draw, with a colour for the sign and a line style for the rule."""

@@ -18,7 +18,7 @@ def method_agreement(
 ) -> MethodAgreement:
     """Each method's q, and how many find the taxon in the direction of the linear model."""
     ancombc = MethodAgreement.ancombc.conformed([]) if ancombc is None else ancombc
-    linear = adjusted.adjusted_abundance.set_index("taxon")
+    linear = adjusted.of_view().set_index("taxon")
     others, corrected = (
         table.set_index("taxon").reindex(linear.index)
         for table in (differential.differential_abundance, ancombc)

@@ -1,0 +1,61 @@
+"""Whether a further view holds parts of a whole, concentrations, or transformed values."""
+
+import numpy as np
+import pandas as pd
+
+from microbiome_assets.cohorts.views import (
+    COMPOSITIONAL,
+    CONCENTRATION,
+    TRANSFORMED,
+    VIEW_SCALES,
+    ViewScale,
+)
+
+_SAMPLES_JUDGED, _FEATURES_JUDGED, _FEWEST_VALUES = 300, 500, 10
+# The log2 of the largest peak areas stays below this.
+_GREATEST_LOGARITHM = 45
+# Amounts have a long upper tail, with a skewness of 2 or more. Their logarithms have none.
+_SKEWNESS_OF_LOGARITHMS = 0.6
+
+
+def view_scale_of(
+    values: np.ndarray, is_sequenced: bool = False, are_compounds: bool = False
+) -> tuple[ViewScale, str]:
+    """The scale of a samples-by-features table, and what shows it.
+
+    >>> amounts = np.random.default_rng(0).lognormal(3, 1, (40, 20))
+    >>> shares = amounts / amounts.sum(axis=1, keepdims=True)
+    >>> [view_scale_of(table)[0] for table in (shares, amounts, np.log1p(amounts))]
+    ['compositional', 'concentration', 'transformed']
+    """
+    if (values < 0).any():
+        return TRANSFORMED, "it has negative values"
+    rows = values[:: 1 + len(values) // _SAMPLES_JUDGED]
+    totals = np.nansum(rows, axis=1)
+    rows, totals = rows[totals > 0], totals[totals > 0]
+    if len(rows) >= 3 and rows.shape[1] > 1 and np.ptp(totals) < 0.005 * totals.max():
+        return COMPOSITIONAL, "every sample adds up to the same total"
+    if len(rows) and totals.max() <= 1.02 and (is_sequenced or np.median(totals) > 0.5):
+        return COMPOSITIONAL, "it holds fractions of a whole"
+    known = rows[~np.isnan(rows)]
+    are_whole = not (known % 1).any()
+    if not are_whole and _looks_logged(rows):
+        return TRANSFORMED, "its values are small and lack the long tail of amounts, as logs do"
+    if is_sequenced:
+        return COMPOSITIONAL, "it comes from reads, whose total is arbitrary"
+    if are_whole and not are_compounds and (known == 0).any() and 0 < (known == 1).mean() < 0.2:
+        return COMPOSITIONAL, "it holds counts"
+    return CONCENTRATION, "its values are not negative, and add up to no common total"
+
+
+def as_view_scale(scale: str) -> ViewScale:
+    """Every scale of a table of taxa or functions is one of parts of a whole."""
+    return next((own for own in VIEW_SCALES if own == scale), COMPOSITIONAL)
+
+
+def _looks_logged(rows: np.ndarray) -> bool:
+    if not 1 < np.nanmax(rows) <= _GREATEST_LOGARITHM:
+        return False
+    found = pd.DataFrame(rows[:, :: 1 + rows.shape[1] // _FEATURES_JUDGED]).where(lambda x: x > 0)
+    found = found.loc[:, found.count() >= _FEWEST_VALUES]
+    return bool(found.shape[1]) and bool(found.skew().median() < _SKEWNESS_OF_LOGARITHMS)
