@@ -34,6 +34,7 @@ def pin(
     """Keep using one version of a dataset's model, whatever is trained later."""
     trained_versions(dataset).pin(version)
     typer.echo(f"{dataset} is pinned to version {version}.")
+    _refresh_report(dataset)
 
 
 def unpin(dataset: Dataset) -> None:
@@ -47,6 +48,16 @@ def unpin(dataset: Dataset) -> None:
     with suppress(UserError):
         if current := history.current():
             typer.echo(f"It uses version {current.number}.")
+    _refresh_report(dataset)
+
+
+def _refresh_report(dataset: str) -> None:
+    """The report names the current version, so it must not wait for the next run."""
+    from microbiome_assets.pipeline.refreshing import refresh_report
+
+    project = Project.here()
+    if project.report_of(dataset).exists() and not refresh_report(project, dataset):
+        typer.echo(f"Its report is out of date. Remake it: microbiome-assets run {dataset}")
 
 
 def trained_versions(dataset: str) -> ModelVersions:

@@ -1,4 +1,4 @@
-"""The answer in plain words: how well, how sure, and what the microbiome adds.
+"""The answer in plain words: how well, how sure, and what each view adds.
 
 Only the verdict allows a claim of a signal. A difference is clear where its interval says so.
 """
@@ -11,19 +11,21 @@ from microbiome_assets.checks.results import CONFOUNDED, SIGNAL, Verdict
 from microbiome_assets.checks.signal import CHANCE
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.cohorts.views import (
-    ALL_VIEWS,
-    BOTH_VIEWS,
     CLINICAL,
     EXPOSOME,
-    MICROBIOME,
     VARIABLE_KINDS,
     Scale,
+    capitalised,
+    joined,
+    measured_in,
     views_of,
+    with_markers,
 )
 from microbiome_assets.evaluation.results import Validation
 from microbiome_assets.reports import wording
 from microbiome_assets.reports.page import Answer, Point, Tile
 from microbiome_assets.reports.scores import (
+    clinical_variables,
     first,
     headline,
     sets_threshold,
@@ -31,12 +33,14 @@ from microbiome_assets.reports.scores import (
     where,
 )
 from microbiome_assets.reports.verdicts import verdict_points
+from microbiome_assets.reports.view_answers import each_view, reading, subject
 from microbiome_assets.reports.wording import estimate, percent
 
 # One variable carries the exposome when it has this share of the exposome's lead over chance.
 _CARRYING_SHARE = 0.75
 _GRADES = ((0.9, "very well"), (0.8, "well"), (0.7, "moderately well"), (0.0, "only weakly"))
 _TESTED = 10_000
+_FEW = 3
 
 
 def answer(
@@ -46,6 +50,9 @@ def answer(
     setting: str,
     evidence: str,
     caveats: Sequence[Point] = (),
+    *,
+    clinical: Sequence[str] | None = None,
+    on_rates: Sequence[Point] = (),
 ) -> Answer:
     """The opening of a report.
 
@@ -53,11 +60,14 @@ def answer(
         setting: Where the scores hold, as the end of the headline.
         evidence: What the interval rests on.
         caveats: Points of the caller's own, to end with.
+        clinical: The clinical variables that the model used, if `scores` do not tell.
+        on_rates: Points on where the threshold holds. After a warning, no mean rate is given.
     """
     main = headline(scores.validation_metrics)
     metrics = where(scores.validation_metrics, model=main["model"])
     gains = where(scores.added_value, model=main["model"], metric="auroc")
-    named = MICROBIOME, EXPOSOME, ALL_VIEWS, main["inputs"]
+    views, widest = measured_in(main["inputs"]), with_markers(main["inputs"])
+    named = *views, joined(*views), EXPOSOME, widest, main["inputs"]
     metrics = metrics.assign(signal=metrics["inputs"].isin(verdict.inputs_with_signal))
     areas = {name: first(metrics, inputs=name, metric="auroc") for name in named}
     area = areas[main["inputs"]]
@@ -68,21 +78,26 @@ def answer(
         return _confounded(verdict, area, setting, caveats)
     own = where(metrics, inputs=main["inputs"])
     rates = first(own, metric="sensitivity"), first(own, metric="specificity")
-    gain = first(gains, inputs=BOTH_VIEWS, reference_inputs=EXPOSOME)
+    if any(point.warning for point in on_rates):
+        rates = None, None
+    clinical = clinical_variables(scores) if clinical is None else clinical
+    gain = first(gains, inputs=main["inputs"], reference_inputs=EXPOSOME)
 
     tiles = [
         _tile(wording.inputs_name(name) + " alone" * (len(views_of(name)) == 1), score)
-        for name in dict.fromkeys([main["inputs"], MICROBIOME, EXPOSOME])
+        for name in dict.fromkeys([main["inputs"], joined(*views), EXPOSOME])
         if (score := areas[name]) is not None
     ]
     if gain is not None:
-        tiles.append(_tile("What the microbiome adds", gain, signed=True))
+        tiles.append(_tile(f"What {subject(views)} adds", gain, signed=True))
     points = [
         Point("How well.", _how_well(area, *rates, settings)),
+        *(on_rates if _has_signal(area) else [point for point in on_rates if point.warning]),
         Point("How sure.", f"The 95% interval is {wording.span(area)}. {evidence}"),
-        Point("What the microbiome adds.", _what_it_adds(gain, area, areas[EXPOSOME])),
+        *each_view(views, metrics, gains),
+        Point(f"What {subject(views)} adds.", _what_it_adds(gain, area, areas[EXPOSOME], clinical)),
         *verdict_points(verdict),
-        *_with_tests(scores, areas[ALL_VIEWS], gains),
+        *_with_tests(scores, areas[widest], gains),
         *(_in_practice(*rates, settings.disease_prevalence) if _has_signal(area) else ()),
         *_kept_out(scores),
         *_carrying_variable(scores, areas[EXPOSOME]),
@@ -107,6 +122,10 @@ def _confounded(
     return Answer(claim, False, (), points)
 
 
+def grade_of(auroc: float) -> str:
+    return next(words for least, words in _GRADES if round(auroc, 2) >= least)
+
+
 def _has_signal(auroc: pd.Series | None) -> bool:
     return auroc is not None and bool(auroc["signal"])
 
@@ -120,28 +139,34 @@ def _headline(
 ) -> str:
     area = areas[main]
     assert area is not None
-    if not _has_signal(areas[MICROBIOME]):
+    views = measured_in(main)
+    it, carriers = subject(views), [view for view in views if _has_signal(areas[view])]
+    if not carriers and not _has_signal(areas[joined(*views)]):
         if _has_signal(areas[EXPOSOME]) or _has_signal(area):
-            return f"No signal in the microbiome {setting}: only clinical variables beat chance."
-        if _has_signal(areas[ALL_VIEWS]):
-            return (
-                f"No signal in the microbiome {setting}: only the model with markers beats chance."
-            )
+            return f"No signal in {it} {setting}: only clinical variables beat chance."
+        if _has_signal(areas[with_markers(main)]):
+            return f"No signal in {it} {setting}: only the model with markers beats chance."
         return f"No signal: the model does not do clearly better than chance {setting}."
     if not _has_signal(area):
+        others = "the other views" if views[1:] else "the clinical variables"
         return (
-            f"The evidence is mixed {setting}: the microbiome alone does better than chance, "
-            "but not clearly so together with the clinical variables."
+            f"The evidence is mixed {setting}: {subject(carriers or views)} alone does better than "
+            f"chance, but not clearly so together with {others}."
         )
-    grade = next(words for least, words in _GRADES if round(area["value"], 2) >= least)
-    if main == MICROBIOME:
-        return f"The microbiome tells cases from controls {grade} {setting}."
+    grade = grade_of(area["value"])
     if gain is not None and not gain["low"] > 0:
-        return (
-            f"The model tells cases from controls {grade} {setting}, but the microbiome adds no "
-            "clear gain to the clinical variables."
+        claim = (
+            f"The model tells cases from controls {grade} {setting}, but {it} adds no clear gain "
+            "to the clinical variables."
         )
-    return f"Microbiome and clinical variables tell cases from controls {grade} {setting}."
+    elif main in views:
+        claim = f"{capitalised(it)} tells cases from controls {grade} {setting}."
+    else:
+        parts = wording.listed([*views, *["clinical variables"] * (EXPOSOME in views_of(main))])
+        claim = f"{capitalised(parts)} tell cases from controls {grade} {setting}."
+    if carriers and carriers != views:
+        claim += f" Of the measured views, only {wording.listed(carriers)} beat chance alone."
+    return claim
 
 
 def _how_well(
@@ -151,7 +176,9 @@ def _how_well(
         f"Given one case and one control, the model ranks the case higher {percent(area['value'])} "
         "of the time (the AUROC), where guessing gets 50%."
     )
-    if not _has_signal(area):
+    if area["high"] < CHANCE:
+        text += " That is clearly worse than guessing, as when labels are swapped."
+    elif not _has_signal(area):
         text += " Chance could explain that, so the model should not be used."
         if area["high"] >= 0.7:
             text += " A real signal is not ruled out: it would take more samples to tell."
@@ -166,26 +193,22 @@ def _how_well(
     return text
 
 
-def _what_it_adds(gain: pd.Series | None, area: pd.Series, clinical: pd.Series | None) -> str:
+def _what_it_adds(
+    gain: pd.Series | None, area: pd.Series, clinical: pd.Series | None, names: Sequence[str]
+) -> str:
     if gain is None or clinical is None:
         return (
-            "Not known: there are no clinical variables, such as age, to compare it with. If cases "
-            "and controls differ in those, part of any score may come from that."
+            "Not known: the model was given no exposure, such as age, to compare it with "
+            "(covariates are not predictors). If cases and controls differ in such things, part of "
+            "any score may come from that."
         )
     inflated = bool(gain["low"] > 0 and round(clinical["value"], 2) < CHANCE)
+    which = f" ({'only ' * (len(names) <= _FEW)}{wording.listed(names, 6)})" * bool(names)
     return (
-        f"Clinical variables alone reach an AUROC of {wording.point(clinical)}. Adding the "
-        f"microbiome changes it by {estimate(gain, signed=True)} on the same samples, "
-        f"{_reading(gain, area)}."
+        f"Clinical variables{which} alone reach an AUROC of {wording.point(clinical)}. Adding "
+        f"{subject(measured_in(area['inputs']))} changes it by {estimate(gain, signed=True)} on "
+        f"the same samples, {reading(gain, _has_signal(area))}."
     ) + " Part of that only makes up for a clinical score below chance." * inflated
-
-
-def _reading(gain: pd.Series, area: pd.Series) -> str:
-    if gain["low"] > 0:
-        return "a clear gain" if _has_signal(area) else "but not to a score that beats chance"
-    if gain["high"] < 0:
-        return "a clear loss"
-    return "so no gain is shown: the interval includes zero"
 
 
 def _with_tests(scores: Validation, area: pd.Series | None, gains: pd.DataFrame) -> Iterator[Point]:
@@ -195,16 +218,18 @@ def _with_tests(scores: Validation, area: pd.Series | None, gains: pd.DataFrame)
     if len(scores.single_variables) and tests.empty:
         yield Point("With markers.", "No clinical test (marker) could be used: see the checks.")
         return
-    text = f"With the clinical tests (markers) as well, the AUROC is {estimate(area)}."
+    which = f": {wording.listed(tests['variable'])}" * bool(len(tests))
+    text = f"With the clinical tests (markers{which}) as well, the AUROC is {estimate(area)}."
     for best in tests.head(1).itertuples():
         text += f" {best.variable} alone gives {best.auroc:.2f} where it was measured."
-    gain = first(gains, inputs=ALL_VIEWS, reference_inputs=CLINICAL)
+    gain = first(gains, inputs=area["inputs"], reference_inputs=CLINICAL)
     if gain is not None:
         text += (
-            f" Over everything that is known without sequencing, the microbiome adds "
-            f"{estimate(gain, signed=True)}, {_reading(gain, area)}."
+            " Over everything that is known without sequencing, "
+            f"{subject(measured_in(area['inputs']))} adds {estimate(gain, signed=True)}, "
+            f"{reading(gain, _has_signal(area))}."
         )
-    yield Point("With markers.", text)
+    yield Point("With markers.", text, rank=1)
 
 
 def _in_practice(
@@ -225,7 +250,7 @@ def _in_practice(
         text += " No false alarm was seen, but a larger study would very likely find some."
     elif hits:
         text += f" So {percent(hits / (hits + alarms))} of its alarms would be right."
-    yield Point("In practice.", text)
+    yield Point("In practice.", text, rank=2)
 
 
 def _carrying_variable(scores: Validation, clinical: pd.Series | None) -> Iterator[Point]:
@@ -247,7 +272,7 @@ def _carrying_variable(scores: Validation, clinical: pd.Series | None) -> Iterat
 def _kept_out(scores: Validation) -> Iterator[Point]:
     if unused := unused_variables(scores):
         text = f"The models did not use {wording.listed(unused)}. The checks say why."
-        yield Point("Kept out.", text)
+        yield Point("Kept out.", text, rank=3)
 
 
 def _single(scores: Validation, scale: Scale) -> pd.DataFrame:

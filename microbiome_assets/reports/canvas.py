@@ -3,6 +3,7 @@
 Lengths are in inches. Colours are Okabe and Ito's, which stay apart in colour blindness.
 """
 
+import re
 import textwrap
 from collections.abc import Iterable, Sequence
 from functools import cache
@@ -14,13 +15,24 @@ from matplotlib.colors import to_hex, to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import MaxNLocator
 
-from microbiome_assets.cohorts.views import ALL_VIEWS, BOTH_VIEWS, EXPOSOME, MICROBIOME
+from microbiome_assets.cohorts.views import (
+    ALL_VIEWS,
+    BOTH_VIEWS,
+    EXPOSOME,
+    MARKERS,
+    MICROBIOME,
+    is_further,
+    views_of,
+)
 
 INK, MUTED, GREY, FAINT = "#1c2733", "#5b6773", "#a9b2bb", "#f1f3f5"
 BLUE, RED, GREEN, ORANGE, PURPLE = "#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7"
+SKY = "#56b4e9"
 # Colour, marker and line style, so that no figure rests on colour alone.
 _INPUT_LOOKS = {
     MICROBIOME: (GREEN, "s", "--"),
@@ -33,7 +45,7 @@ GROUP_LOOKS = {0: ("Controls", BLUE, "o"), 1: ("Cases", RED, "^")}
 # A journal's single and double column.
 COLUMN, PAGE = 3.5, 7.2
 LINE = 0.17
-LONGEST_LABEL = 2.6
+LONGEST_LABEL = 3.0
 STYLE: dict[Any, Any] = {
     "font.family": "DejaVu Sans",
     "font.size": 8,
@@ -102,6 +114,14 @@ def sheet(width: float, height: float, keys: Sequence[Key] = ()) -> Figure:
     return figure
 
 
+def inches(figure: Figure) -> Axes:
+    """Invisible axes over the whole figure, in inches."""
+    width, height = figure.get_size_inches()
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(0, height))
+    axes.set_axis_off()
+    return axes
+
+
 def plain_plot(
     x: str, y: str, keys: Sequence[Key] = (), width: float = COLUMN, height: float = 2.9
 ) -> tuple[Figure, Axes]:
@@ -132,7 +152,16 @@ def sign_colour(effects: Any) -> np.ndarray:
 
 def inputs_look(inputs: str) -> tuple[str, str, str]:
     """The colour, mark and line style of a model's inputs."""
-    return _INPUT_LOOKS.get(inputs, (MUTED, "v", "-"))
+    views = views_of(inputs)
+    if inputs in _INPUT_LOOKS or not any(map(is_further, views)):
+        return _INPUT_LOOKS.get(inputs, (MUTED, "v", "-"))
+    if MARKERS in views:
+        return _INPUT_LOOKS[ALL_VIEWS]
+    if EXPOSOME in views:
+        return INK, "P", "-"
+    # Views have the user's names, so their marks are told apart by those.
+    marker = "vX<>p*h"[sum(inputs.encode()) % 7]
+    return (SKY, marker, "-") if views[1:] else (RED, marker, "--")
 
 
 def dot(colour: str, marker: str = "o", filled: bool = True) -> Look:
@@ -147,6 +176,28 @@ def scatter(axes: Axes, x: Any, y: Any, look: Look, total: int) -> None:
     axes.plot(x, y, **{"ms": size, "alpha": 0.8, **look, "mew": 0}, rasterized=total > 1000)
 
 
+def cells(axes: Axes, shades: np.ndarray, colours: Sequence[Any]) -> None:
+    """A grid in which cell (i, j) is centred on x = j, y = i. A shade of -1 is left blank.
+
+    It is vector graphics, since most programs smear a small bitmap. To keep the file small, each
+    colour is one shape, in which neighbours in a row are one box.
+    """
+    for shade, colour in enumerate(colours):
+        edges = np.diff(shades == shade, axis=1, prepend=False, append=False)
+        rows, columns = np.nonzero(edges)
+        y, left, right = rows[::2] - 0.5, columns[::2] - 0.5, columns[1::2] - 0.5
+        corners = np.array([(left, y), (right, y), (right, y + 1), (left, y + 1)])
+        if len(y):
+            shape = Path.make_compound_path_from_polys(corners.transpose(2, 0, 1))
+            # The hairline closes the seams that smoothing leaves between cells.
+            axes.add_artist(PathPatch(shape, color=colour, lw=0.1, joinstyle="miter"))
+
+
+def label(axes: Axes, x: float, y: float, name: str, **look: Any) -> None:
+    """A name of one line or several, with its middle at `y`."""
+    axes.text(x, y, name, va="center" if "\n" in name else "center_baseline", linespacing=1, **look)
+
+
 def guide(axes: Axes, x: float | None = None, y: float | None = None) -> None:
     """A dashed line at a value to compare with."""
     if x is not None:
@@ -156,16 +207,37 @@ def guide(axes: Axes, x: float | None = None, y: float | None = None) -> None:
 
 
 def text_width(text: str) -> float:
-    return sum(map(_letter_width, text))
+    return max(sum(map(_letter_width, line)) for line in text.split("\n"))
 
 
 def widest(texts: Iterable[str]) -> float:
     return max(map(text_width, texts), default=0.0)
 
 
-def shorten(name: object, width: float = LONGEST_LABEL) -> str:
-    """A name on one line of at most `width`. The middle goes, as ids are often at the end."""
-    text = " ".join("".join(c if c.isprintable() else " " for c in str(name)).split())
+def one_line(name: object) -> str:
+    """A name in full, with nothing in it that cannot be drawn."""
+    return " ".join("".join(c if c.isprintable() else " " for c in str(name)).split())
+
+
+def wrapped(name: object, width: float = LONGEST_LABEL) -> str:
+    """A name in full, on as many lines of at most `width` as it takes."""
+    lines = [""]
+    for word in re.split(r"(?<=[ ;|/])|(?<=_)(?=[^\d_])", one_line(name)):
+        for piece in [word] if text_width(word) <= width else word:
+            if text_width((lines[-1] + piece).rstrip()) > width:
+                lines.append("")
+            lines[-1] += piece
+    return "\n".join(line.strip() for line in lines)
+
+
+def depth(texts: Iterable[str]) -> float:
+    """The height of a row that can hold any of these."""
+    return LINE + 0.125 * max((text.count("\n") for text in texts), default=0)
+
+
+def shorten(name: object, width: float) -> str:
+    """A preview's title on one line of at most `width`. The middle goes."""
+    text = one_line(name)
     if text_width(text) <= width:
         return text
     for kept in range(min(len(text), int(width * 40)), 0, -1):

@@ -29,6 +29,7 @@ _UNDATED: dict[str, dict[str, Any]] = {
     "svg": {"Date": None, "Creator": None, "Format": None, "Type": None},
     "pdf": {"CreationDate": None},
 }
+_LONG_DECIMALS = re.compile(r"(?<=\.\d\d)\d+")
 _styling = threading.RLock()
 Options = ParamSpec("Options")
 
@@ -74,7 +75,9 @@ class Chart:
             text = _render(self.figure(), "svg", dpi=300).decode()
         # Labels are measured in matplotlib's own font, which is wider than any of these.
         text = text.replace("'DejaVu Sans'", "Helvetica, Arial, 'Liberation Sans', sans-serif")
-        return re.sub(r"\s*\n\s*", " ", text[text.index("<svg") :])
+        text = re.sub(r"\s*\n\s*", " ", text[text.index("<svg") :])
+        # A hundredth of a point is finer than any print.
+        return re.sub(r'<path [^>]*?d="[^"]*"', lambda d: _LONG_DECIMALS.sub("", d[0]), text)
 
     def save(self, path: str | Path) -> None:
         """Write the figure (.svg, .pdf, or .png at 600 dpi) or its main table (.csv)."""

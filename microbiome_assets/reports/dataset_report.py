@@ -43,6 +43,7 @@ from microbiome_assets.reports.scores import (
 )
 from microbiome_assets.reports.sections import charts_of, methods_section, performance_blocks
 from microbiome_assets.reports.verdicts import adjustment_blocks
+from microbiome_assets.reports.view_sections import applicable, lacks_taxa
 from microbiome_assets.stats.results import MetaAnalysis
 from microbiome_assets.tables import AnyTables, Table
 
@@ -72,6 +73,8 @@ def dataset_report(
     about, cohorts = about or {}, dict(sorted(cohort_tables.items()))
     lineages = [CheckedCohort.lineages.or_empty(own) for own in cohorts.values()]
     tables = {CheckedCohort.lineages.name: pd.concat(lineages), **tables}
+    if all(map(lacks_taxa, cohorts.values())):
+        tables = applicable(tables)
     findings = _findings(tables, cohorts)
     caveats = [*_rank_points(tables), *_version_points(tables), *_warning_points(findings)]
     caveats[:0] = [
@@ -120,7 +123,7 @@ def dataset_report(
             *rate_blocks(rates),
             across_cohorts.matrix_chart(tables),
         ]
-    performance = performance_blocks(scores, settings)
+    performance = performance_blocks(scores, settings, verdict)
     if transfer and performance:
         performance.insert(0, "Here a fold is one cohort, scored by a model trained on the others.")
     flow = sample_flow(cohorts, pooled, scores.predictions)
@@ -137,7 +140,7 @@ def dataset_report(
         Section("Performance", performance),
         Section("External cohorts", other_cohorts.external_blocks(tables)),
         Section("Other diagnoses", other_cohorts.diagnosis_blocks(tables)),
-        Section("Subgroups", subgroup_blocks(tables)),
+        Section("Subgroups", subgroup_blocks(tables, verdict)),
         Section("Biomarkers", biomarker_blocks(tables, verdict, MetaAnalysis.meta_analysis)),
         Section("Panel", panel_blocks(tables, verdict)),
         Section("Taxa", _taxa(tables)),
@@ -280,7 +283,7 @@ def _cohorts_listing(tables: AnyTables, cohorts: Mapping[str, AnyTables]) -> Lis
     columns = ["Cohort", "Cases", "Controls", "AUROC within it", "AUROC when left out"]
     table = pd.DataFrame(shown, columns=columns)
     caption = "Each name leads to that cohort's report. "
-    caption += "Within a cohort is cross-validation on its own taxa and clinical variables."
+    caption += "Within a cohort is cross-validation on its own features and clinical variables."
     if len(cohorts) == 1:
         table = table.iloc[:, :-1]
     else:

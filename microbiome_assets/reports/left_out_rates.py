@@ -28,22 +28,27 @@ def left_out_rates(tables: AnyTables, target: float) -> pd.DataFrame:
     rows = []
     for name, own in cells.groupby("test"):
         metrics = own.set_index("metric").reindex(METRICS)
-        found, cleared = (metrics.loc[rate] for rate in _RATES)
-        # That figure is for 90% specificity, and says nothing of a stricter threshold.
-        possible = metrics["value"]["sensitivity_at_90_specificity"] * (target <= 0.9)
-        failing = (
-            found["high"] < possible or found["value"] < _LEAST_SENSITIVITY,
-            cleared["high"] < target or cleared["value"] < target - _MOST_SHORTFALL,
-        )
         numbers = {
             rate + suffix: metrics[end][rate]
             for rate in _RATES
             for end, suffix in (("value", ""), ("low", "_low"), ("high", "_high"))
         }
-        fails = " and ".join(rate for rate, bad in zip(_RATES, failing, strict=True) if bad)
+        fails = " and ".join(failing_rates(metrics, target))
         rows.append({"cohort": name, **numbers, "fails": fails})
     table = pd.DataFrame(rows)
     return table.dropna(subset=list(_RATES), how="all") if rows else table
+
+
+def failing_rates(metrics: pd.DataFrame, target: float) -> list[str]:
+    """Of one model in one cohort, whose every metric has a row under its name."""
+    found, cleared = (metrics.loc[rate] for rate in _RATES)
+    # That figure is for 90% specificity, and says nothing of a stricter threshold.
+    possible = metrics["value"]["sensitivity_at_90_specificity"] * (target <= 0.9)
+    failing = (
+        found["high"] < possible or found["value"] < _LEAST_SENSITIVITY,
+        cleared["high"] < target or cleared["value"] < target - _MOST_SHORTFALL,
+    )
+    return [rate for rate, bad in zip(_RATES, failing, strict=True) if bad]
 
 
 def rate_points(rates: pd.DataFrame) -> list[Point]:
@@ -66,7 +71,7 @@ def rate_points(rates: pd.DataFrame) -> list[Point]:
         rows = failed[failed["fails"].str.contains(rate)].sort_values(rate)
         names = [f"{row['cohort']} ({rate} {percent(row[rate])})" for _, row in rows.iterrows()]
         text += f" It {fault} in {wording.listed(names, _MOST_NAMED)}." * bool(names)
-    text += " Do not rely on the threshold, or on the mean rates, at a new site."
+    text += " Do not rely on it, or on mean rates, at a new site."
     lead = f"The threshold fails in {len(failed)} of {wording.counted(len(rates), 'cohort')}."
     return [Point(lead, text, warning=True)]
 

@@ -25,16 +25,19 @@ def flows(panels: Sequence[tuple[str, str, pd.DataFrame]], keys: Sequence[Key]) 
     orders = [_untangled(links) for *_, links in panels]
     sides = [
         canvas.widest(
-            canvas.shorten(name) + "  "
+            canvas.wrapped(name) + "  "
             for panel, order in zip(panels, orders, strict=True)
             for name in [panel[side] + "  ", *order[side]]
         )
         for side in (0, 1)
     ]
-    heights = [max(map(len, order)) * canvas.LINE for order in orders]
+    heights = [
+        max(len(names) * canvas.depth(map(canvas.wrapped, names)) for names in order)
+        for order in orders
+    ]
     top = sum(heights) + 0.36 * len(panels)
     figure = canvas.sheet(sum(sides) + _GAP + 0.3, top, keys)
-    axes = _inches(figure)
+    axes = canvas.inches(figure)
     xs = sides[0] + 0.15, sides[0] + 0.15 + _GAP
     for (*headings, links), order, height in zip(panels, orders, heights, strict=True):
         top -= 0.28
@@ -43,7 +46,7 @@ def flows(panels: Sequence[tuple[str, str, pd.DataFrame]], keys: Sequence[Key]) 
             ys = top - (np.arange(len(names)) + 0.5) * height / len(names)
             _name(axes, x, top + 0.1, heading, column == "right", weight="bold")
             for name, y in zip(names, ys, strict=True):
-                _name(axes, x, y, name, column == "right")
+                _name(axes, x, y, canvas.wrapped(name), column == "right")
             axes.plot([x] * len(ys), ys, **canvas.dot(canvas.INK), ms=3)
             ends.append(pd.Series(ys, names)[links[column]].to_numpy())
         eased = _ALONG**2 * (3 - 2 * _ALONG)
@@ -67,12 +70,12 @@ def ring(nodes: pd.DataFrame, links: pd.DataFrame, keys: Sequence[Key]) -> Figur
     on_right = np.arange(len(nodes)) < each
     rows = np.where(on_right, np.arange(len(nodes)), len(nodes) - 1 - np.arange(len(nodes)))
     level = 1 - (2 * rows + 1) / each
-    height, radius = max(each * 0.27, 1.2), 1.0
+    labels = nodes["label"].map(lambda label: canvas.wrapped(label, 2.3))
+    height, radius = max(each * max(0.27, canvas.depth(labels)), 1.2), 1.0
     across = np.where(on_right, 1, -1) * radius * np.sqrt(1 - (0.85 * level) ** 2)
-    labels = nodes["label"].map(lambda label: canvas.shorten(label, 2.3))
     left, right = (1.1 * canvas.widest(labels[side]) + 0.2 for side in (~on_right, on_right))
     figure = canvas.sheet(max(left + 2 * radius + right, canvas.COLUMN), height + 0.2, keys)
-    axes = _inches(figure)
+    axes = canvas.inches(figure)
     centre = np.array([left + radius, 0.1 + height / 2])
     places = centre + np.column_stack([across, level * height / 2])
     starts, ends = (places[nodes.index.get_indexer(links[end])] for end in ("left", "right"))
@@ -89,17 +92,9 @@ def ring(nodes: pd.DataFrame, links: pd.DataFrame, keys: Sequence[Key]) -> Figur
     return figure
 
 
-def _inches(figure: Figure) -> Axes:
-    """Invisible axes over the whole figure, in inches."""
-    width, height = figure.get_size_inches()
-    axes = figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(0, height))
-    axes.set_axis_off()
-    return axes
-
-
 def _name(axes: Axes, x: float, y: float, name: str, to_right: bool, **font: Any) -> None:
     shift, anchor = (0.09, "left") if to_right else (-0.09, "right")
-    axes.text(x + shift, y, canvas.shorten(name), ha=anchor, va="center_baseline", **font)
+    canvas.label(axes, x + shift, y, name, ha=anchor, **font)
 
 
 def _join(axes: Axes, lines: list[np.ndarray], links: pd.DataFrame) -> None:

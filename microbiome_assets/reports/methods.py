@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from microbiome_assets.checks.results import PooledCohorts
 from microbiome_assets.cohorts.results import CheckedCohort
 from microbiome_assets.cohorts.settings import Settings
-from microbiome_assets.cohorts.views import MICROBIOME
+from microbiome_assets.cohorts.views import MICROBIOME, measured_in, views_of
 from microbiome_assets.evaluation import cross_cohort, resampling
 from microbiome_assets.evaluation.audits import abundance_forest
 from microbiome_assets.evaluation.results import (
@@ -17,7 +17,7 @@ from microbiome_assets.evaluation.results import (
     SelectedCovariates,
     Validation,
 )
-from microbiome_assets.models.registry import MODELS
+from microbiome_assets.models.registry import FURTHER_VIEWS, MODELS
 from microbiome_assets.reports import wording
 from microbiome_assets.reports.page import Point
 from microbiome_assets.reports.scores import (
@@ -56,8 +56,7 @@ def cross_validation_evidence(scores: Validation) -> str:
     cases, controls = class_sizes(scores.predictions)
     return (
         f"It rests on {counted(cases, 'case')} and {counted(controls, 'control')}, each scored by "
-        "models that never saw them, and holds for patients like these. Another hospital or "
-        "laboratory can give a different score."
+        "models that never saw them. Another hospital or laboratory can give a different score."
     )
 
 
@@ -102,11 +101,13 @@ def _models(scores: Validation, settings: Settings) -> Iterator[str]:
         return
     main, models = headline(metrics)["model"], list(metrics["model"].unique())
     others = [wording.model_name(model) for model in models if model != main]
-    yield (
-        f"Taxa were summed to {settings.rank} level."
-        if settings.rank
-        else "Taxa were used at the table's finest rank."
-    )
+    measured = measured_in(headline(metrics)["inputs"])
+    if MICROBIOME in measured:
+        yield (
+            f"Taxa were summed to {settings.rank} level."
+            if settings.rank
+            else "Taxa were used at the table's finest rank."
+        )
     yield f"The model reported ({wording.model_name(main)}) was fixed in advance" + (
         f", and compared with {listed(others, 30)}." if others else "."
     )
@@ -115,21 +116,25 @@ def _models(scores: Validation, settings: Settings) -> Iterator[str]:
         for name, model in MODELS.items()
         if name in models and model.method
     }
+    # The registry's sentences are about taxa.
+    described = described if MICROBIOME in measured else {}
     if HEADLINE_MODEL in described:
         yield described.pop(HEADLINE_MODEL)
+    if further := [view for view in measured if view != MICROBIOME]:
+        yield FURTHER_VIEWS.format(views=listed(further, 30))
     if sets_threshold(main):
         yield (
             f"Its threshold was set for {percent(settings.specificity)} specificity, on scores "
             "that the training controls got from fits that had not seen them."
         )
-    if models != [HEADLINE_MODEL]:
+    if models != [HEADLINE_MODEL] and MICROBIOME in measured:
         yield (
             f"{'The other' if HEADLINE_MODEL in models else 'All'} models took the taxa found in "
             f"at least {percent(settings.min_prevalence)} of the training samples, as "
             f"{_NORMALISATIONS[settings.normalisation]}."
         )
     yield from described.values()
-    if inputs_of(metrics) != [MICROBIOME]:
+    if any(measured_in(inputs) != views_of(inputs) for inputs in inputs_of(metrics)):
         yield (
             "Missing exposures were imputed by missForest, from the other exposures and without "
             "the diagnosis, and a missing marker took the training median. A variable that gave "

@@ -18,7 +18,15 @@ from microbiome_assets.reports.charts.other_cohorts import (
     headline_rates,
     share_words,
 )
-from microbiome_assets.reports.page import Answer, Block, Listing, Point, Section, render
+from microbiome_assets.reports.page import (
+    Answer,
+    Block,
+    Listing,
+    Point,
+    Section,
+    cohort_links,
+    render,
+)
 from microbiome_assets.reports.sections import methods_section
 from microbiome_assets.reports.wording import counted, listed, percent
 from microbiome_assets.tables import AnyTables
@@ -119,7 +127,16 @@ def external_blocks(tables: AnyTables) -> list[Block]:
     has_doubts = not external.newest["outcome"].isin([SIGNAL, RATES_ONLY]).all()
     return [
         external_chart(tables),
-        Listing("external_metrics", title, scores, rates, caption, figures, len(scores) > 24),
+        Listing(
+            "external_metrics",
+            title,
+            scores,
+            rates,
+            caption,
+            figures,
+            len(scores) > 24,
+            cohort_links(pairs["cohort"]),
+        ),
         Listing(
             "external_outcomes",
             "Who was scored, and what may be claimed",
@@ -134,7 +151,7 @@ def external_blocks(tables: AnyTables) -> list[Block]:
 def background_points(tables: AnyTables) -> list[Point]:
     """For the opening, only if a background cohort could not be used."""
     rows = PooledBackground.pooled_background.or_empty(tables).query("not pooled")
-    text = f"The taxa of {listed(rows['cohort'], 3)} do not agree with the training cohorts'."
+    text = f"The taxa of {listed(rows['cohort'], 3)} cannot be pooled with the training cohorts'."
     return [Point("Background not used.", text, warning=True)] if len(rows) else []
 
 
@@ -144,7 +161,18 @@ def background_blocks(tables: AnyTables) -> list[Block]:
     shown = _titled(rows).assign(Pooled=rows["pooled"].map({True: "Yes", False: "No"}))
     title = counted(len(rows), "background cohort")
     caption = "Their controls and other diagnoses join the training as non-cases."
-    return [Listing("background", title, shown, rows, caption, ["Samples"], len(rows) > 20)]
+    return [
+        Listing(
+            "background",
+            title,
+            shown,
+            rows,
+            caption,
+            ["Samples"],
+            len(rows) > 20,
+            cohort_links(rows["cohort"]),
+        )
+    ]
 
 
 def role_methods(tables: AnyTables) -> list[Point]:

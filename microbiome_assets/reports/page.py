@@ -2,10 +2,12 @@
 
 import base64
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from functools import cache
 from typing import Any, NamedTuple
+from urllib.parse import quote
 
 import jinja2
 import pandas as pd
@@ -13,10 +15,11 @@ import pandas as pd
 from microbiome_assets.reports.chart import PAGE_ROWS, Chart
 from microbiome_assets.reports.export import to_csv
 from microbiome_assets.reports.lineages import with_lineages
+from microbiome_assets.reports.opening import fitted
 from microbiome_assets.tables import AnyTables
 
-# Screen pixels for an inch of figure. One too wide to shrink onto a phone scrolls there instead.
-_SCALE, _SCROLLING_SCALE, _WIDEST_ON_A_PHONE = 116, 82, 5.4
+# Screen pixels for an inch of figure. Below the least, at which text is 11 px, it scrolls instead.
+_SCALE, _LEAST_SCALE = 116, 99
 _MOST_SHOWN_ROWS = 200
 
 
@@ -30,11 +33,16 @@ class Tile(NamedTuple):
 
 
 class Point(NamedTuple):
-    """A paragraph under a few words in bold."""
+    """A paragraph under a few words in bold.
+
+    Attributes:
+        rank: In a crowded opening, the highest are folded away first. Warnings and 0 never are.
+    """
 
     lead: str
     text: str
     warning: bool = False
+    rank: int = 0
 
 
 @dataclass(frozen=True)
@@ -54,6 +62,7 @@ class Listing:
     Attributes:
         figures: The columns to set as numbers.
         folded: Whether the reader has to open it.
+        links: The address that a cell leads to, by its text.
     """
 
     name: str
@@ -63,6 +72,7 @@ class Listing:
     caption: str = ""
     figures: Sequence[str] = ()
     folded: bool = False
+    links: Mapping[str, str] = field(default_factory=dict)
 
 
 Block = str | Point | Chart | Listing
@@ -76,6 +86,23 @@ class Section:
     blocks: Sequence[Block] = field(default_factory=list)
 
 
+def cohort_links(names: Iterable[str]) -> dict[str, str]:
+    """The way from a dataset's report to those of some of its cohorts."""
+    return {name: f"cohorts/{quote(name)}/report.html" for name in names}
+
+
+def places_in(sections: Sequence[Section]) -> dict[str, str]:
+    """The title of each part of a page, by the anchor that leads to it."""
+    places = {"answer": "The answer"}
+    for section in sections:
+        for block in section.blocks:
+            places[_anchor(section.title)] = section.title
+            if isinstance(block, Chart | Listing):
+                kind = "figure" if isinstance(block, Chart) else "table"
+                places[f"{kind}-{block.name}"] = f"{section.title} ({kind})"
+    return places
+
+
 def render(
     kind: str,
     name: str,
@@ -84,22 +111,29 @@ def render(
     sections: Sequence[Section],
     about: Mapping[str, Any],
     tables: AnyTables,
+    who: str = "",
 ) -> str:
     """The page. It has no script, and its figures and downloads are inside it as data URLs.
 
     Args:
         tables: Any that include the `lineages` for its downloads.
+        who: Who the cases and the controls are.
     """
     sections = [
         Section(section.title, [_with_lineages(block, tables) for block in section.blocks])
         for section in sections
     ]
+    today = datetime.now().astimezone()
+    facts = [*facts, f"made on {today.day} {today:%B %Y}"]
+    points, folded = fitted(answer, [" · ".join(facts), who], bool(about.get("simulated")))
     return _template().render(
         kind=kind,
         name=name,
         file_prefix=re.sub(r"[^\w.-]+", "_", name),
         facts=facts,
-        answer=answer,
+        who=who,
+        answer=replace(answer, points=points),
+        folded=folded,
         sections=[section for section in sections if section.blocks],
         about=about,
         most_rows=_MOST_SHOWN_ROWS,
@@ -125,9 +159,13 @@ def _template() -> jinja2.Template:
         "image": _image,
         "download": _download,
         "block_kind": lambda block: type(block).__name__,
-        "anchor": lambda title: re.sub(r"\W+", "-", title.lower()),
+        "anchor": _anchor,
     }
     return environment.get_template("report.html")
+
+
+def _anchor(title: str) -> str:
+    return re.sub(r"\W+", "-", title.lower())
 
 
 def _image(chart: Chart) -> dict[str, Any]:
@@ -137,7 +175,7 @@ def _image(chart: Chart) -> dict[str, Any]:
         "url": _data_url("image/svg+xml", svg),
         "width": round(width * _SCALE),
         "height": round(height * _SCALE),
-        "least": round(width * _SCROLLING_SCALE) if width > _WIDEST_ON_A_PHONE else 0,
+        "least": round(width * _LEAST_SCALE),
         "narrow": width < 3.7,
     }
 

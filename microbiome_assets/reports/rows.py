@@ -115,7 +115,9 @@ def labelled_rows(
     plot_width: float = 2.2,
 ) -> tuple[Figure, Axes]:
     """Axes with row i at y = i from the top, between its name and its note."""
-    names = [canvas.shorten(label) for label in labels]
+    names = [canvas.wrapped(label) for label in labels]
+    if canvas.depth(names) > canvas.LINE:
+        row_height = max(row_height, canvas.depth(names))
     columns = notes if isinstance(notes, Mapping) else {"": notes}
     edges = np.cumsum([canvas.widest([title, *words]) + 0.1 for title, words in columns.items()])
     left, right = canvas.widest(names) + 0.18, edges[-1] + 0.1
@@ -133,7 +135,7 @@ def labelled_rows(
     axes.add_collection(shading, autolim=False)
     # Plain texts, as a tick costs five times as much.
     for row, name in enumerate(names):
-        axes.text(-0.08 / plot_width, row, name, transform=beside, ha="right", va="center_baseline")
+        canvas.label(axes, -0.08 / plot_width, row, name, transform=beside, ha="right")
     for edge, (title, words) in zip(edges, columns.items(), strict=True):
         x, side = (1 + edge / plot_width, "right") if title else (1 + 0.1 / plot_width, "left")
         for row, note in enumerate([title, *words], start=-1):

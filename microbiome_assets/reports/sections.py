@@ -3,16 +3,17 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from microbiome_assets.checks.results import SIGNAL, Verdict
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.evaluation.results import Validation
 from microbiome_assets.reports.chart import Chart
-from microbiome_assets.reports.charts import comparisons, performance
+from microbiome_assets.reports.charts import comparisons, decisions, performance
 from microbiome_assets.reports.listings import metrics_listing
 from microbiome_assets.reports.page import Block, Point, Section
 from microbiome_assets.tables import AnyTables, Table
 
 
-def performance_blocks(scores: Validation, settings: Settings) -> list[Block]:
+def performance_blocks(scores: Validation, settings: Settings, verdict: Verdict) -> list[Block]:
     """Curves, metrics and paired differences."""
     if scores.predictions.empty:
         return []
@@ -22,6 +23,7 @@ def performance_blocks(scores: Validation, settings: Settings) -> list[Block]:
         performance.precision_recall_chart(scores),
         performance.calibration_chart(scores),
         performance.predictive_values_chart(scores, settings.disease_prevalence),
+        decisions.decision_curve_chart(scores, settings.disease_prevalence, verdict.word == SIGNAL),
         metrics_listing(scores),
         *([gains] if gains.draw else []),
         comparisons.models_chart(scores),

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from microbiome_assets.cohorts.results import CheckedCohort
-from microbiome_assets.cohorts.views import EXPOSOME, VARIABLE_KINDS, views_of
+from microbiome_assets.cohorts.views import EXPOSOME, VARIABLE_KINDS, capitalised, views_of
 from microbiome_assets.models.registry import MODELS
 from microbiome_assets.tables import AnyTables
 
@@ -23,7 +23,7 @@ METRICS = {
     "sensitivity_at_90_specificity": "Sensitivity at 90% specificity",
     "accuracy": "Accuracy",
     "f1": "F1",
-    "mcc": "MCC",
+    "mcc": "Matthews correlation",
     "brier": "Brier score",
 }
 
@@ -37,7 +37,7 @@ def view_names(views: Iterable[str]) -> str:
 
 
 def inputs_name(inputs: str) -> str:
-    return "Clinical variables" if inputs == EXPOSOME else view_names(views_of(inputs)).capitalize()
+    return "Clinical variables" if inputs == EXPOSOME else capitalised(view_names(views_of(inputs)))
 
 
 def variable_noun(view: str) -> str:

@@ -20,6 +20,12 @@ from microbiome_assets.evaluation.biomarkers import biomarkers, dataset_biomarke
 from microbiome_assets.evaluation.clinical_mediation import clinical_mediation
 from microbiome_assets.evaluation.cross_cohort import cross_cohort
 from microbiome_assets.evaluation.panels import dataset_panel, panel
+from microbiome_assets.evaluation.participants.subgroups import (
+    dataset_subgroup_metrics,
+    subgroup_metrics,
+)
+from microbiome_assets.evaluation.participants.summary import participants
+from microbiome_assets.evaluation.participants.traits import joined, traits_of
 from microbiome_assets.evaluation.predictions import fit_models
 from microbiome_assets.evaluation.results import Validation
 from microbiome_assets.evaluation.validation import make_models, validate
@@ -84,6 +90,8 @@ def cohort_tables(name):
     tables = checked(cohort) | validate(cohort, SETTINGS, ["ensemble", "random_forest"])
     for analysis in (diversity, cooccurrence_network):
         tables |= analysis(cohort, SETTINGS)
+    tables |= participants(traits_of(cohort))
+    tables |= subgroup_metrics(traits_of(cohort), tables["predictions"])
     verdict = cohort_verdict(Validation.of(tables))
     tables |= biomarkers(cohort, tables["importances"], SETTINGS, verdict)
     tables |= panel(cohort, SETTINGS, verdict)
@@ -141,6 +149,9 @@ def dataset_tables(size):
     members = list(cohorts.values())
     tables = cross_cohort(members, frozen, SETTINGS) | meta_analysis(members)
     if size > 1:
+        traits = {name: traits_of(cohort) for name, cohort in cohorts.items()}
+        tables |= dataset_subgroup_metrics(traits, tables["held_out_predictions"])
+        tables["dataset_participants"] = participants(joined(traits)).participants
         verdict = verdict_of()
         tables |= dataset_biomarkers(members, tables["held_out_importances"], SETTINGS, verdict)
         tables |= dataset_panel(members, SETTINGS, verdict)

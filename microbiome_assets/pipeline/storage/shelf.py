@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 2
 FIGURE_FILE = "figure.png"
 REPORT_FILE = "report.html"
+JOURNAL_FOLDER = "journal"
 
 
 @dataclass(frozen=True)
@@ -134,11 +135,7 @@ class Shelf:
             folder = self.path / uuid.uuid4().hex[:12]
             record = replace(made.record, folder=folder.name, file_sizes=_write(folder, made))
             if REPORT_FILE in record.file_sizes:
-                report = self.project.report_of(self.key)
-                with staged(report) as scratch:
-                    shutil.copyfile(folder / REPORT_FILE, scratch)
-                published = report.relative_to(self.project.results).as_posix()
-                record = replace(record, published=[published])
+                record = replace(record, published=self._publish_report(folder))
             write_text(self.path / "record.json", json.dumps(asdict(record), indent=1))
             (self.path / "setback.json").unlink(missing_ok=True)
             self._sweep()
@@ -152,6 +149,21 @@ class Shelf:
 
     def note(self, setback: Setback) -> None:
         write_text(self.path / "setback.json", json.dumps(asdict(setback), indent=1))
+
+    def _publish_report(self, folder: Path) -> list[str]:
+        """Copy the page, and the files for a journal, to where users look for them."""
+        report = self.project.report_of(self.key)
+        names = [path.relative_to(folder) for path in sorted(folder.glob(f"{JOURNAL_FOLDER}/*"))]
+        copies = {report.parent / name: folder / name for name in [Path(REPORT_FILE), *names]}
+        for copy, original in copies.items():
+            with staged(copy) as scratch:
+                shutil.copyfile(original, scratch)
+        # A table that is no longer made must not stay, but a user's own files there do.
+        for name in earlier.published if (earlier := self.record()) else ():
+            path = self.project.results / name
+            if path not in copies and path.parent == report.parent / JOURNAL_FOLDER:
+                path.unlink(missing_ok=True)
+        return [copy.relative_to(self.project.results).as_posix() for copy in copies]
 
     def _required(self) -> Record:
         record = self.record()

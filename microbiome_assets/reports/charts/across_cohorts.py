@@ -5,12 +5,13 @@ from functools import partial
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps
-from matplotlib.colors import Normalize
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from microbiome_assets.cohorts.cohort import OTHERS
-from microbiome_assets.cohorts.views import MICROBIOME
+from microbiome_assets.cohorts.views import MICROBIOME, measured_in
 from microbiome_assets.errors import UserError
 from microbiome_assets.evaluation.results import CrossCohort
 from microbiome_assets.models.results import VersionList
@@ -24,15 +25,17 @@ from microbiome_assets.tables import AnyTables
 MOST_TAXA = 20
 # Beyond this many cohorts, cells have no room for numbers, and then rows none for names.
 _MOST_NUMBERED, _MOST_NAMED = 14, 30
+_SHADES = 10
 _ONE_COHORT = "A dataset of one cohort has no other cohort to be tested on."
 
 
-def matrix_chart(tables: AnyTables, inputs: str = MICROBIOME) -> Chart:
+def matrix_chart(tables: AnyTables, inputs: str | None = None) -> Chart:
     """The AUROC of each cohort's frozen model on every other cohort."""
     table, title = (
         CrossCohort.of(tables).cross_cohort_metrics,
         "Trained on one cohort, tested on another",
     )
+    inputs = inputs or measured_in(headline(table)["inputs"])[0]
     shown = where(table, model=headline(table)["model"], inputs=inputs, metric="auroc")
     if shown.empty:
         return Chart("cross_cohort", title, _ONE_COHORT, {}, None)
@@ -197,15 +200,17 @@ def _matrix(matrix: pd.DataFrame, inputs: str) -> Figure:
     count = matrix.shape[1]
     named = count <= _MOST_NAMED
     cell = float(np.clip(4.6 / count, 0, 0.6 if count < 5 else 0.36))
-    names = [canvas.shorten(name, 1.4) for name in matrix.columns] if named else []
+    names = [canvas.one_line(name) for name in matrix.columns] if named else []
     left = canvas.widest([*names, "All the others"]) + 0.38
     upright = canvas.widest(names) < cell - 0.04
     bottom = 0.45 if upright else 0.72 * canvas.widest(names) + 0.42
     width, height = count * cell, (count + 1) * cell
     figure = canvas.sheet(max(left + width + 0.85, canvas.COLUMN), bottom + height + 0.12)
     axes = canvas.panel(figure, left, bottom, width, height)
-    scale, colours = Normalize(0.5, 1, clip=True), colormaps["Blues"].with_extremes(bad="white")
-    image = axes.imshow(matrix, cmap=colours, norm=scale, aspect="auto", interpolation="none")
+    colours = colormaps["Blues"](np.linspace(0.04, 0.96, _SHADES))
+    shades = np.clip(np.floor(np.round((matrix.to_numpy() - 0.5) * 2 * _SHADES, 9)), 0, _SHADES - 1)
+    canvas.cells(axes, np.nan_to_num(shades, nan=-1), list(colours))
+    axes.set(xlim=(-0.5, count - 0.5), ylim=(count + 0.5, -0.5))
     axes.set_xticks(range(len(names)), names, rotation_mode="anchor")
     if not upright:
         axes.tick_params("x", labelrotation=45, labelrotation_mode="xtick")
@@ -219,11 +224,12 @@ def _matrix(matrix: pd.DataFrame, inputs: str) -> Figure:
         axes.axhline(count - 0.5, color="white", lw=3)
     if count <= _MOST_NUMBERED:
         for (row, column), value in np.ndenumerate(matrix.to_numpy()):
-            ink = "white" if value > 0.8 else canvas.INK
+            ink = "white" if value >= 0.8 else canvas.INK
             words = wording.number(value)
-            axes.text(column, row, words, ha="center", va="center_baseline", color=ink, size=7.5)
+            axes.text(column, row, words, ha="center", va="center_baseline", color=ink)
     bar = canvas.panel(figure, left + width + 0.15, bottom, 0.1, min(height, 1.6))
-    key = figure.colorbar(image, cax=bar, label="AUROC" + ", microbiome" * (inputs == MICROBIOME))
+    scale = ScalarMappable(Normalize(0.5, 1), ListedColormap(colours))
+    key = figure.colorbar(scale, cax=bar, label="AUROC" + ", microbiome" * (inputs == MICROBIOME))
     key.set_ticks([0.5, 0.75, 1], labels=["≤0.5", "0.75", "1"])
     key.outline.set_visible(False)
     return figure

@@ -4,7 +4,6 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
 from microbiome_assets.evaluation.features import TAXON
@@ -117,6 +116,7 @@ def heat_map_chart(tables: AnyTables) -> Chart:
     samples, step = len(wide), -(-len(wide) // MOST_SAMPLES)
     wide = wide.iloc[::step]
     cases = int(wide.index.get_level_values("label").to_numpy().sum())
+    shades = _shades(wide)
 
     def draw() -> Figure:
         keys = [swatch("Absent, lowest or unknown", _SHADES[0]), swatch("Low", _SHADES[2])]
@@ -127,34 +127,32 @@ def heat_map_chart(tables: AnyTables) -> Chart:
             row_height=0.14,
             plot_width=_MAP_WIDTH,
         )
-        axes.imshow(
-            _strength(wide).T,
-            cmap=ListedColormap(_SHADES),
-            vmin=0,
-            vmax=1,
-            aspect="auto",
-            interpolation="none",
-            extent=(0, len(wide), len(features) - 0.5, -0.5),
-        )
-        axes.axvline(cases, color=canvas.RED, lw=1)
+        canvas.cells(axes, shades.to_numpy().T, _SHADES)
+        axes.set_xlim(-0.5, len(wide) - 0.5)
+        axes.axvline(cases - 0.5, color=canvas.RED, lw=1)
         in_cases = (features["direction"] == "cases").sum()
         if 0 < in_cases < len(features):
             axes.axhline(in_cases - 0.5, color=canvas.RED, lw=1)
         names = [wording.counted(cases, "case"), wording.counted(len(wide) - cases, "control")]
-        axes.set_xticks([cases / 2, (cases + len(wide)) / 2], names)
+        axes.set_xticks([(cases - 1) / 2, (cases + len(wide) - 1) / 2], names)
         return figure
 
     caption = (
         "One column for each sample, shaded by its rank among the samples that have the feature. "
         "Features that are higher in cases come first. They were ranked with these samples' "
-        "labels, so the contrast illustrates and does not validate."
+        "labels, so the contrast illustrates and does not validate. The numbers are the shades, "
+        f"from 0 to {len(_SHADES) - 1}."
         + wording.the_first(len(wide), samples, "samples at even steps")
     )
-    # A row for each feature, which leaves room for its lineage.
-    numbers = wide.droplevel("label").T.rename_axis(columns=None)
-    numbers.columns = [f"{id} ({'case' if label else 'control'})" for label, id in wide.index]
-    numbers = numbers.reset_index()
-    return Chart("heat_map", title, caption, {"heat_map": numbers}, draw)
+    numbers = {"heat_map": _by_feature(shades), "heat_map_values": _by_feature(wide)}
+    return Chart("heat_map", title, caption, numbers, draw)
+
+
+def _by_feature(wide: pd.DataFrame) -> pd.DataFrame:
+    """A row for each feature as in the figure, which also leaves room for its lineage."""
+    table = wide.droplevel("label").T.rename_axis(columns=None)
+    table.columns = [f"{id} ({'case' if label else 'control'})" for label, id in wide.index]
+    return table.reset_index()
 
 
 def _labels(tables: AnyTables, features: pd.DataFrame) -> list[str]:
@@ -169,8 +167,7 @@ def _labels(tables: AnyTables, features: pd.DataFrame) -> list[str]:
     ]
 
 
-def _strength(values: pd.DataFrame) -> np.ndarray:
+def _shades(values: pd.DataFrame) -> pd.DataFrame:
     """0 at a feature's lowest value, and above it the rank, from the second shade to the last."""
-    ranks = values.where(values > values.min()).rank(pct=True, method="max").to_numpy()
-    step = 1 / len(_SHADES)
-    return np.nan_to_num(step + (1 - step) * ranks)
+    ranks = values.where(values > values.min()).rank(pct=True, method="max")
+    return np.ceil((len(_SHADES) - 1) * ranks).fillna(0).astype(int)

@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import depth_first_order, dijkstra, minimum_spanning_t
 
 from microbiome_assets.errors import UserError
 from microbiome_assets.reports import canvas, wording
-from microbiome_assets.reports.chart import Chart
+from microbiome_assets.reports.chart import Chart, of_taxa
 from microbiome_assets.reports.links import ring
 from microbiome_assets.reports.rows import direction_rows
 from microbiome_assets.reports.scores import where
@@ -22,6 +22,7 @@ MOST_MODULES = 15
 _NO_MODULES = "The taxa form no module: too few of them vary together."
 
 
+@of_taxa
 def module_chart(tables: AnyTables, taxon: str | None = None, most: int = 24) -> Chart:
     """The module of any taxon, drawn with the `most` members that are nearest to it.
 
@@ -99,7 +100,7 @@ def module_status_chart(tables: AnyTables) -> Chart:
 
     def draw() -> Figure:
         labels = [
-            f"{module}: {canvas.shorten(hub, 1.95)} +{size - 1}"
+            f"{module}: {hub} +{size - 1}"
             for module, size, hub in zip(shown["module"], shown["size"], hubs, strict=True)
         ]
         return direction_rows(labels, shown["r"], shown["q"], "Correlation with the disease")

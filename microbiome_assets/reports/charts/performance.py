@@ -168,7 +168,7 @@ def single_variables_chart(tables: AnyTables) -> Chart:
         "Each clinical variable and marker alone",
         caption + wording.the_first(len(shown), len(table), "strongest")
         if len(shown)
-        else "The cohort has no clinical variables that could be scored.",
+        else "No exposure or marker could be scored on its own.",
         {"single_variables": table},
         draw if len(shown) else None,
     )

@@ -13,4 +13,6 @@ exposures:
   - age
   - {name: gender, recode: {female: 1, male: 0}}
   - BMI
+subgroups:
+  - {name: stage, column: ajcc, recode: {i: 1, ii: 2, iii: 3, iv: 4}}  # four studies have it
 depth: number_reads

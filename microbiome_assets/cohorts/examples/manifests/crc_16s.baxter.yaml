@@ -30,5 +30,7 @@ exposures:
   - Ethnic
   - NSAID
 markers: [fit_result]
+subgroups:
+  - {name: stage, recode: {0: null}}  # the file has 0 for no cancer
 batch: Site
 settings: {folds: 5}

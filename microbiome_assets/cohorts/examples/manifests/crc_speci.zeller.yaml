@@ -11,11 +11,13 @@ profiler: specI
 metadata:
   url: https://raw.githubusercontent.com/zellerlab/siamcat/6fcb862126985515560c663df6fb187bf1bd3d9c/inst/extdata/num_metadata_crc_zeller_msb_mocat_specI.tsv
   sha256: 436d94b1c9eeb48fe9aaec3c0e757f59301c792aad5d46220b1e9b9634dfd3eb
-# 5 is cancer, 0 is healthy and 1 is a small adenoma.
 label: {column: diagnosis, case: [5], control: [0, 1]}
+diagnoses: {5: colorectal cancer, 0: healthy, 1: small adenoma}
 exposures:
   - age
   - {name: gender, recode: {1: 1, 2: 0, female: 1, male: 0}}  # the file has 1 for female
   - bmi
 markers: [fobt]
+subgroups:
+  - {name: stage, column: crc_stage, recode: {0: null}}  # the file has 0 for no cancer
 settings: {folds: 10}

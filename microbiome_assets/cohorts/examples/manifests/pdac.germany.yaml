@@ -11,6 +11,7 @@ metadata:
   sheet: Supplemantary Table S3
   id: sample_alias
 label: {column: subject_disease_status, case: [PC], control: [CTR]}
+diagnoses: {PC: pancreatic cancer, CTR: no pancreatic cancer}
 # Names and codes follow Spain's where the meaning is the same. Most controls have only age and
 # gender, so the checks keep the other variables out of the models.
 exposures:
@@ -26,5 +27,6 @@ exposures:
 markers:
   # The file has 1 for raised, -1 for normal and 0 for not measured.
   - {name: ca19_9_raised, column: coded_ca19, recode: {-1: 0, 0: null}}
+subgroups: [stage]
 depth: read_count
 age: age_years

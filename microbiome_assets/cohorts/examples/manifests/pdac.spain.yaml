@@ -13,6 +13,7 @@ metadata:
   - url: https://raw.githubusercontent.com/Yuli-SDU/MOCO-GCN/244cc12e94ace96951822bb8e9578db84b112c44/raw%20data/meta.st.cancer.csv
     sha256: f1e93eb85c9a6314ee0c5e47c67ceba959ffd43bfe4741a2419fe277db00e8b2
 label: {column: status, case: [PC], control: [CTR]}
+diagnoses: {PC: pancreatic cancer, CTR: no pancreatic cancer}
 exposures:
   - {name: age_over_65, column: age_old(>65)}
   - {name: gender, recode: {female: 1, male: 0}}  # the file already has 1 for female
@@ -40,6 +41,7 @@ exposures:
 markers:
   # The file has 1 for raised, -1 for normal and 0 for not measured.
   - {name: ca19_9_raised, column: coded_ca19, recode: {-1: 0, 0: null}}
+subgroups: [stage]
 depth: library_size
 batch: center
 age: age
