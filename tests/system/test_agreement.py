@@ -29,15 +29,17 @@ from microbiome_assets.pipeline.definitions import build_defs
 from microbiome_assets.pipeline.project import Project
 
 defs = build_defs(Project.from_environment())
-schedules = [
-    dg.ScheduleDefinition(
-        name=real.name,
-        cron_schedule="* * * * *",
-        job_name=real.job_name,
-        execution_fn=lambda context, real=real: real(context),
-    )
-    for real in defs.schedules
-]
+
+
+def every_minute(real):
+    @dg.schedule("* * * * *", name=real.name, job_name=real.job_name)
+    def schedule(context):
+        return real(context)
+
+    return schedule
+
+
+schedules = [every_minute(real) for real in defs.schedules]
 defs = dg.Definitions(
     defs.assets, schedules, defs.sensors, defs.jobs, defs.resources, defs.executor
 )

@@ -1,6 +1,8 @@
 """What the UI shows of a stored result."""
 
 import base64
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import dagster as dg
@@ -12,7 +14,9 @@ from microbiome_assets.pipeline.storage.shelf import FIGURE_FILE, REPORT_FILE, R
 
 def describe(shelf: Shelf, record: Record) -> dict[str, Any]:
     folder = shelf.path / record.folder
-    metadata: dict[str, Any] = whereabouts(shelf, record) | record.numbers
+    metadata: dict[str, Any] = _link(shelf, record) | record.numbers
+    if REPORT_FILE in record.file_sizes:
+        metadata["report"] = dg.MetadataValue.path(shelf.project.report_of(shelf.key))
     if FIGURE_FILE in record.file_sizes:
         encoded = base64.b64encode((folder / FIGURE_FILE).read_bytes()).decode()
         metadata["figure"] = dg.MetadataValue.md(f"![figure](data:image/png;base64,{encoded})")
@@ -22,6 +26,7 @@ def describe(shelf: Shelf, record: Record) -> dict[str, Any]:
         "dagster/column_schema": dg.TableSchema(columns),
         "dagster/partition_row_count": record.rows,
         "tables": ", ".join(record.tables),
+        "folder": dg.MetadataValue.path(folder),
         "seconds": record.seconds,
         "seed": str(record.settings["seed"]),
         "input fingerprints": dg.MetadataValue.json(record.inputs),
@@ -30,14 +35,15 @@ def describe(shelf: Shelf, record: Record) -> dict[str, Any]:
     }
 
 
-def whereabouts(shelf: Shelf, record: Record) -> dict[str, Any]:
-    """The part that tells one stored result from any other."""
-    places: dict[str, Any] = {}
-    if REPORT_FILE in record.file_sizes:
-        url = reports_url() + report_path(shelf.project, shelf.key)
-        places["open the report"] = dg.MetadataValue.url(url)
-        places["report"] = dg.MetadataValue.path(shelf.project.report_of(shelf.key))
-    return places | {"folder": dg.MetadataValue.path(shelf.path / record.folder)}
+def describes(metadata: Mapping[str, Any], shelf: Shelf, record: Record) -> bool:
+    """Whether it is of this very result, wherever the project was then, and its link works."""
+    is_same = "folder" in metadata and Path(metadata["folder"].value).name == record.folder
+    return is_same and _link(shelf, record).items() <= metadata.items()
+
+
+def _link(shelf: Shelf, record: Record) -> dict[str, Any]:
+    url = dg.MetadataValue.url(reports_url() + report_path(shelf.project, shelf.key))
+    return {"open the report": url} if REPORT_FILE in record.file_sizes else {}
 
 
 def reports_link() -> str:

@@ -13,7 +13,7 @@ from microbiome_assets.digests import digest
 from microbiome_assets.errors import UserError
 from microbiome_assets.pipeline.definitions import history
 from microbiome_assets.pipeline.definitions.checks import MATCHES, UP_TO_DATE, check_keys, outcome
-from microbiome_assets.pipeline.definitions.metadata import whereabouts
+from microbiome_assets.pipeline.definitions.metadata import describes
 from microbiome_assets.pipeline.planning.fetching import assets_for, fetcher_of, is_fetched
 from microbiome_assets.pipeline.planning.fingerprints import Fingerprints
 from microbiome_assets.pipeline.planning.plan import Target
@@ -65,8 +65,8 @@ def _correct_current(
 ) -> None:
     record, event = prints.record(source.key, step), shown.materialization(step, source.key)
     assert record
-    places = whereabouts(Shelf(prints.project, source.key, step.name), record)
-    if not (event and places.items() <= event.metadata.items()) or shown.failure(step):
+    shelf = Shelf(prints.project, source.key, step.name)
+    if not (event and describes(event.metadata, shelf, record)) or shown.failure(step):
         found.assets.append(step.name)
     elif is_fetched(step):
         return
