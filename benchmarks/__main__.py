@@ -24,9 +24,11 @@ TABLES = ["accuracy"]
 ON_REQUEST = [
     "scale",
     "biomarkers",
+    "views",
     "background",
     "flaws",
     "guards",
+    "local_threshold",
     "moco_gcn_paper",
     "mhtp_paper",
     "mhtp_simulation",

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from microbiome_assets.cohorts.examples import load_example
     from microbiome_assets.cohorts.loading import load_cohort
     from microbiome_assets.cohorts.settings import Settings
+    from microbiome_assets.evaluation.frozen.thresholds import local_threshold
+    from microbiome_assets.evaluation.frozen.validation import evaluate
     from microbiome_assets.evaluation.verdicts import validate
     from microbiome_assets.models.predictor import Predictor
     from microbiome_assets.models.registry import make_model
@@ -19,8 +21,10 @@ __all__ = [
     "Cohort",
     "Predictor",
     "Settings",
+    "evaluate",
     "load_cohort",
     "load_example",
+    "local_threshold",
     "make_model",
     "validate",
 ]
@@ -28,8 +32,10 @@ _MODULES = {
     "Cohort": "cohorts.cohort",
     "Predictor": "models.predictor",
     "Settings": "cohorts.settings",
+    "evaluate": "evaluation.frozen.validation",
     "load_cohort": "cohorts.loading",
     "load_example": "cohorts.examples",
+    "local_threshold": "evaluation.frozen.thresholds",
     "make_model": "models.registry",
     "validate": "evaluation.verdicts",
 }

@@ -25,6 +25,8 @@ class ScoredCohort:
     score: np.ndarray
     person: np.ndarray
     columns: dict[str, Column]
+    # Whether one saved model made the scores, so that no scored sample trained it.
+    is_frozen: bool = False
 
 
 class Adjusted(NamedTuple):
@@ -50,7 +52,8 @@ def adjust(cohorts: Sequence[ScoredCohort], names: Sequence[str]) -> Adjusted:
     plain = _fit(cohorts, scores, [_basis(cohort, []) for cohort in cohorts])
     fit = _fit(cohorts, scores, bases)
     used, noise = max(plain.spare - fit.spare, 1), fit.unexplained / fit.spare
-    error = np.sqrt(_VARIANCE_FACTOR * max(noise / fit.information, fit.clustered_variance))
+    factor = 1 if all(cohort.is_frozen for cohort in cohorts) else _VARIANCE_FACTOR
+    error = np.sqrt(factor * max(noise / fit.information, fit.clustered_variance))
 
     def change_at(effect: float) -> float:
         changes = []

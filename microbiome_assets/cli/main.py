@@ -6,7 +6,20 @@ import sys
 
 import typer
 
-from microbiome_assets.cli import add, init, inspect, predict, run, serve, show, status, versions
+from microbiome_assets.cli import (
+    add,
+    card,
+    evaluate,
+    init,
+    inspect,
+    predict,
+    run,
+    serve,
+    show,
+    status,
+    threshold,
+    versions,
+)
 from microbiome_assets.errors import UserError
 
 app = typer.Typer(
@@ -26,6 +39,9 @@ for command in (
     show.show,
     serve.ui,
     predict.predict,
+    evaluate.evaluate,
+    threshold.threshold,
+    card.card,
     versions.versions,
     versions.pin,
     versions.unpin,

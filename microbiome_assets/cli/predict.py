@@ -15,6 +15,7 @@ from microbiome_assets.cli.panel_options import (
 )
 from microbiome_assets.cli.reading_options import Decimal, MissingAsZero, SamplesIn
 from microbiome_assets.cli.versions import trained_versions
+from microbiome_assets.cli.view_options import Views, view_files
 from microbiome_assets.errors import UserError
 from microbiome_assets.models.versions import ModelVersions
 
@@ -24,10 +25,11 @@ def predict(
         str, typer.Argument(help="A dataset's name, or the path of a copied model or panel.")
     ],
     abundance: Annotated[
-        Path, typer.Option(help="The new samples: a table, or a folder of profiles.")
-    ],
+        Path | None, typer.Option(help="The new samples: a table, or a folder of profiles.")
+    ] = None,
+    view: Views = None,
     metadata: Annotated[
-        Path | None, typer.Option(help="Their variables. Without it, only the microbiome is used.")
+        Path | None, typer.Option(help="Their variables. Without it, none is used.")
     ] = None,
     taxonomy: Annotated[Path | None, typer.Option(help="The lineages of OTUs or ASVs.")] = None,
     output: Annotated[
@@ -49,17 +51,23 @@ def predict(
 ) -> None:
     """Score new samples: a CSV with each one's probability, call and drivers."""
     with_panel = panel or panel_size is not None or is_panel(Path(dataset))
-    if with_panel and (metadata or taxonomy or version is not None):
-        raise UserError("A panel takes no --metadata, --taxonomy or --version. Leave them out.")
+    views = view_files(view)
+    if abundance is None and (with_panel or not views):
+        raise UserError("Give the new samples' table with --abundance.")
+    if with_panel and (metadata or taxonomy or views or version is not None):
+        raise UserError(
+            "A panel takes no --metadata, --taxonomy, --view or --version. Leave them out."
+        )
     if scale and not with_panel:
         raise UserError("--scale is for a panel. Add --panel, or leave it out.")
     if with_panel:
         weights, title = find_panel(dataset, panel_size)
     else:
-        folder, title = _find_model(dataset, version)
+        folder, title = find_model(dataset, version)
     if output is not None:
         _check_output(
-            output, [abundance, metadata, taxonomy, Path(dataset) if with_panel else None]
+            output,
+            [abundance, metadata, taxonomy, *views.values(), Path(dataset) if with_panel else None],
         )
 
     from microbiome_assets.cohorts.formats.profiles import Hints
@@ -69,12 +77,15 @@ def predict(
     if with_panel:
         from microbiome_assets.models.panel.predicting import predict_with_panel
 
+        assert abundance is not None
         table = predict_with_panel(weights, abundance, scale, hints)
     else:
         from microbiome_assets.models.predictor import Predictor
 
         predictor = Predictor.load(folder)
-        table = predictor.predict(abundance, metadata, taxonomy, drivers=drivers, hints=hints)
+        table = predictor.predict(
+            abundance, metadata, taxonomy, views=views, drivers=drivers, hints=hints
+        )
     notes = [f"Scored {table['probability'].count():,} of {len(table):,} samples with {title}."]
     notes += table.attrs["notes"]
     # The last digits depend on the order of a batch's sums.
@@ -89,7 +100,7 @@ def predict(
     typer.echo("\n".join(notes), err=True)
 
 
-def _find_model(dataset: str, number: int | None) -> tuple[Path, str]:
+def find_model(dataset: str, number: int | None) -> tuple[Path, str]:
     path = Path(dataset)
     if any(path.glob("v[0-9]*/version.json")):
         history = ModelVersions(path)

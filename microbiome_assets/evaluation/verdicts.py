@@ -53,7 +53,11 @@ def predictions_verdict(
         aurocs["high"][aurocs["inputs"].isin(main_tests(aurocs["inputs"])[:1])] < CHANCE
     ).any()
     remark = "The score is clearly below chance: cases and controls are probably swapped."
-    return judge(aurocs, _scored([(cohort, predictions)], aurocs, is_frozen=True), remark if is_swapped else "")
+    return judge(
+        aurocs,
+        _scored([(cohort, predictions)], aurocs, is_frozen=True),
+        remark if is_swapped else "",
+    )
 
 
 def dataset_verdict(

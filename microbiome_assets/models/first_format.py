@@ -6,11 +6,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from microbiome_assets.checks.new_samples import TrainingSummary
 from microbiome_assets.checks.new_samples.measurements import QUANTILES
 from microbiome_assets.checks.signal import signal_tests
 from microbiome_assets.models.base import CohortModel
+from microbiome_assets.models.ensemble import Ensemble
 from microbiome_assets.models.ensemble.committees import ClinicalCommittee, MicrobiomeCommittee
 from microbiome_assets.models.ensemble.members import ExcessScore
 from microbiome_assets.models.explanation import Explainer
@@ -46,6 +48,15 @@ def estimated_training(
         measurements,
         has_lineages=any(genera.values()),
     )
+
+
+def case_share(models: Mapping[str, CohortModel]) -> float | None:
+    """An ensemble was calibrated on its training samples, whose mean probability is that share."""
+    model = next(iter(models.values()))
+    if not isinstance(model, Ensemble):
+        return None
+    log_odds = sum(view.held_out_ for view in model.views_)
+    return float(np.nanmean(expit(model.slope_ * log_odds + model.intercept_)))
 
 
 def signal_in(folder: Path) -> list[str] | None:

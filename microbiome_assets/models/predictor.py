@@ -33,6 +33,7 @@ from microbiome_assets.cohorts.views import (
     headline_inputs,
     joined,
     measured_in,
+    spoken,
     views_of,
 )
 from microbiome_assets.errors import UserError
@@ -42,6 +43,7 @@ from microbiome_assets.models.explanation import COLUMNS, Explainer
 from microbiome_assets.models.first_format import case_share, estimated_training, signal_in
 from microbiome_assets.models.labels import cases_and_controls
 from microbiome_assets.models.saving import load_model, save_model
+from microbiome_assets.models.site_balance import in_foreground
 from microbiome_assets.models.spelling import recipes_as_named, taxon_aliases
 from microbiome_assets.models.versions import ModelVersions
 
@@ -184,7 +186,7 @@ class Predictor:
             },
             categories=categories,
             genera=genera_of(samples.lineages),
-            case_share=float(training.label.mean()),
+            case_share=float(label[in_foreground(samples.origin, label)].mean()),
             renamings={} if sources is None else renamings_of(sources),
             profilers=[]
             if sources is None
@@ -261,7 +263,7 @@ class Predictor:
 
     def predict(
         self,
-        abundance: Table,
+        abundance: Table | None = None,
         metadata: Table | None = None,
         taxonomy: Table | None = None,
         *,
@@ -301,7 +303,7 @@ class Predictor:
 
     def explain(
         self,
-        abundance: Table,
+        abundance: Table | None = None,
         metadata: Table | None = None,
         taxonomy: Table | None = None,
         *,
@@ -315,7 +317,7 @@ class Predictor:
 
     def read(
         self,
-        abundance: Table,
+        abundance: Table | None,
         metadata: Table | None = None,
         taxonomy: Table | None = None,
         hints: Hints | None = None,
@@ -329,6 +331,7 @@ class Predictor:
             and abundance.iloc[:, :1].select_dtypes(float).size
         ):
             raise UserError("The abundance table has no ids. Index it by sample id.")
+        abundance, views = self._tables(abundance, views or {})
         # As in training, no variable is a taxon where one table holds both, used or not.
         hints = replace(hints or Hints(), variables=tuple(r["column"] for r in self.recipes))
         hints = replace(hints, renamings=(*self.renamings.items(), *hints.renamings))
@@ -342,21 +345,29 @@ class Predictor:
             measured=[name for name, x in self.training.measurements.items() if is_measured(x)],
             known_taxa=[*self.genera, *self.aliases],
             hints=hints,
+            views=views,
+            view_scales={name: one.scale_ for name, one in self.training.views.items()},
+            view_features={name: one.features_ for name, one in self.training.views.items()},
         )
         if self.aliases:
             samples = samples.with_tables(
                 {MICROBIOME: samples.abundance.rename(columns=self.aliases)}
             )
-        refuse_another_profiler(samples, source["profiler"], self.profilers, self.genera)
-        listed = samples.abundance.columns.isin(list(self.genera)).sum()
         notes = [source["notes"]] if source["notes"] else []
-        notes.append(
-            f"The table lists {listed:,} of the model's {len(self.genera):,} taxa"
-            + ("." if listed == len(self.genera) else "; the others count as zero.")
-        )
+        if self.genera:
+            refuse_another_profiler(samples, source["profiler"], self.profilers, self.genera)
+            listed = samples.abundance.columns.isin(list(self.genera)).sum()
+            notes.append(
+                f"The table lists {listed:,} of the model's {len(self.genera):,} taxa"
+                + ("." if listed == len(self.genera) else "; the others count as zero.")
+            )
+        notes += self.view_notes(samples)
         absent = pd.Index([*self.kinds]).difference(samples.variables.columns, sort=False).tolist()
         if metadata is None and self.kinds:
-            notes.append("Without metadata, the microbiome-only model is used.")
+            model = (
+                "a model without variables" if self.training.views else "the microbiome-only model"
+            )
+            notes.append(f"Without metadata, {model} is used.")
         elif metadata is not None and not self.kinds:
             notes.append("This model uses no variables, so the metadata changes nothing.")
         elif metadata is not None:
@@ -366,17 +377,46 @@ class Predictor:
                 notes.append(f"The metadata has no row for {listing(source['without_metadata'])}.")
         return samples, notes
 
+    def view_notes(self, samples: Samples) -> list[str]:
+        """How much of each of the model's further views these samples bring."""
+        notes = []
+        for name, summary in self.training.views.items():
+            listed = samples.table(name).columns.isin(summary.features_).sum()
+            notes.append(
+                f"The table of {name} lists {listed:,} of the model's "
+                f"{len(summary.features_):,} features."
+                if name in samples.views
+                else f"Without --view {name}=FILE, the samples are scored from their other views."
+            )
+        return notes
+
+    def _tables(
+        self, abundance: Table | None, views: Mapping[str, Table]
+    ) -> tuple[Table | None, dict[str, Table]]:
+        """The taxa and the further views. A model without taxa takes `abundance` as its first."""
+        first, known = self.first_view, list(self.training.views)
+        if unknown := [name for name in views if name not in known]:
+            others = f"It has {listing(known, 30)}." if known else "Leave --view out."
+            raise UserError(f"The model uses no view {listing(unknown)}. {others}")
+        if first == MICROBIOME and abundance is not None:
+            return abundance, dict(views)
+        if (abundance is None) == (first not in views):
+            option = "--abundance" + f" or --view {first}=FILE" * (first != MICROBIOME)
+            raise UserError(f"Give the table of {spoken([first])} once, with {option}.")
+        return None, {first: views[first] if abundance is None else abundance, **views}
+
     def _triage(self, samples: Samples, screening: Screening) -> pd.DataFrame:
         """The result's rows before scoring: each sample's coverage, model and remarks."""
         coverage, detected = screening.coverage, screening.detected
         names = list(self.kinds)
+        served = [view for view in screening.views if any(view in views_of(i) for i in self.models)]
         records = samples.variables.reindex(columns=names).to_numpy(dtype=object)
         rows = []
         for at, (count, record) in enumerate(zip(detected, records, strict=True)):
             given = {n: v for n, v in zip(names, record, strict=True) if pd.notna(v)}
-            has = [view for view, is_usable in screening.views.items() if is_usable[at]]
+            has = [view for view in served if screening.views[view][at]]
             inputs, missing, notes = self._choose_model(given, has)
-            if lacking := [view for view in screening.views if view not in has]:
+            if lacking := [view for view in served if view not in has]:
                 notes.append(f"Scored without {', '.join(lacking)}, of which it has too little.")
             fault = "" if measured_in(inputs) or not lacking else "too little of it is measured"
             if fault := fault or screening.faults[at] or self._unknown_result(given, samples):
@@ -403,10 +443,10 @@ class Predictor:
             return "The model is confounded, so this score may not be about the disease."
         if self.with_signal is None or inputs in self.with_signal:
             return ""
-        # Not every set of views is validated, so such a set stands on those within it.
-        if inputs in self.models or not any(
-            {*views_of(i)} < {*views_of(inputs)} for i in self.with_signal
-        ):
+        # Not every set of further views is validated, so it may stand on those within it.
+        own = set(views_of(inputs))
+        within = [i for i in self.with_signal if measured_in(i) and own > {*views_of(i)}]
+        if not (within and own & self.training.views.keys()):
             return "The model showed no signal in validation, so this score may be chance."
         return ""
 
@@ -424,7 +464,7 @@ class Predictor:
         if count := screening.in_training.sum():
             notes.append(f"{count:,} of these samples are among the model's training samples.")
         if self.site:
-            notes.append(f"Its threshold was set on controls of {self.site!r}, and holds only there.")
+            notes.append(f"The threshold is for {self.site!r}, and holds only there.")
         return notes
 
     def _unknown_result(self, given: dict[str, Any], samples: Samples) -> str:

@@ -9,8 +9,8 @@ from __future__ import annotations
 import json
 import re
 import shutil
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
@@ -29,13 +29,13 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 2
 RECORD, METRICS, PIN = "version.json", "metrics.json", "pinned.txt"
+CARD = "model_card.md"
 _VERSION_FOLDER = re.compile(r"v([0-9]{4,})")
 
 
 class Publishable(Protocol):
     @property
     def main_inputs(self) -> str: ...
-    def judged(self, with_signal: list[str], flaw: str) -> Publishable: ...
     def save(self, folder: Path) -> None: ...
 
 
@@ -151,6 +151,7 @@ class ModelVersions:
         metrics: pd.DataFrame,
         flaw: str = "",
         has_signal: bool = True,
+        card: Callable[[Version, pd.DataFrame], str] | None = None,
     ) -> Version:
         """Add a version, unless the newest is this very model, with these cohorts and metrics.
 
@@ -158,6 +159,7 @@ class ModelVersions:
             cohorts: A fingerprint of each cohort's data, which changes when the cohort is edited.
             metrics: `cross_cohort_metrics`, or `validation_metrics` for a dataset of one cohort.
             flaw: Why the cohorts are confounded, if they are.
+            card: Writes the card of a new version, from it and its rows of `metrics`.
         """
         self.folder.mkdir(parents=True, exist_ok=True)
         with FileLock(self.folder / ".lock"):
@@ -193,6 +195,8 @@ class ModelVersions:
             with staged(version.folder) as scratch:
                 predictor.save(scratch)
                 (scratch / METRICS).write_text(rows, encoding="utf-8")
+                if card:
+                    (scratch / CARD).write_text(card(version, own), encoding="utf-8")
                 (scratch / RECORD).write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
             write_text(self._counter, f"{number}\n")
             return version
@@ -230,16 +234,7 @@ class ModelVersions:
         return self.folder / f"v{number:04d}"
 
     def _read(self, number: int) -> Version:
-        folder = self._folder_of(number)
-        try:
-            record = json.loads((folder / RECORD).read_bytes())
-            if "format_version" not in record:
-                record = _from_version_1(record)
-            return Version(**record | {"number": number, "folder": folder})
-        except (FileNotFoundError, NotADirectoryError, ValueError, TypeError, KeyError) as error:
-            raise UserError(
-                f"{folder / RECORD} is missing or damaged. Restore it, or delete {folder}."
-            ) from error
+        return replace(read_version(self._folder_of(number)), number=number)
 
     def _newest_promoted(self) -> Version | None:
         """A later version that is confounded withdraws those that share a cohort's data."""
@@ -252,6 +247,19 @@ class ModelVersions:
             ):
                 return version
         return None
+
+
+def read_version(folder: Path) -> Version:
+    """The record in a version's folder, wherever that was copied to."""
+    try:
+        record = json.loads((folder / RECORD).read_bytes())
+        if "format_version" not in record:
+            record = _from_version_1(record)
+        return Version(**record | {"folder": folder})
+    except (FileNotFoundError, NotADirectoryError, ValueError, TypeError, KeyError) as error:
+        raise UserError(
+            f"{folder / RECORD} is missing or damaged. Restore it, or delete {folder}."
+        ) from error
 
 
 def _from_version_1(record: dict[str, Any]) -> dict[str, Any]:

@@ -250,7 +250,7 @@ def _in_practice(
         text += " No false alarm was seen, but a larger study would very likely find some."
     elif hits:
         text += f" So {percent(hits / (hits + alarms))} of its alarms would be right."
-    yield Point("In practice.", text, rank=2)
+    yield Point("In practice.", text, rank=3)
 
 
 def _carrying_variable(scores: Validation, clinical: pd.Series | None) -> Iterator[Point]:

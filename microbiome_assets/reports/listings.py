@@ -48,6 +48,16 @@ def check_listings(findings: pd.DataFrame) -> list[Listing | str]:
     return blocks
 
 
+def excluded_listing(excluded: pd.DataFrame) -> Listing:
+    by_reason = excluded.groupby("reason", sort=False)["sample_id"]
+    shown = pd.DataFrame(
+        [(why, f"{len(ids):,}", wording.listed(ids, 6)) for why, ids in by_reason],
+        columns=["Why", "Samples", "Which"],
+    )
+    title = f"{wording.counted(len(excluded), 'sample')} left out"
+    return Listing("excluded_samples", title, shown, excluded, folded=len(shown) > 20)
+
+
 def check_name(check: str) -> str:
     return _CHECKS.get(check) or wording.plain(check)
 

@@ -1,0 +1,15 @@
+"""`card`: what a model was trained on, for whom, how well it does, and where it fails."""
+
+import typer
+
+from microbiome_assets.cli import labelled_options as given
+from microbiome_assets.cli.predict import find_model
+
+
+def card(model: given.Model, version: given.Version = None) -> None:
+    """Print a model's card as Markdown. For a model without one, it is made from its folder."""
+    folder, _ = find_model(model, version)
+
+    from microbiome_assets.reports.frozen.card import card_of
+
+    typer.echo(card_of(folder), nl=False)

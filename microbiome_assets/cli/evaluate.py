@@ -1,0 +1,127 @@
+"""`evaluate`: score a frozen model on labelled samples."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from microbiome_assets.cli import labelled_options as given
+from microbiome_assets.cli.predict import find_model
+from microbiome_assets.cli.reading_options import Decimal, MissingAsZero, SamplesIn
+from microbiome_assets.cli.view_options import Views
+from microbiome_assets.errors import UserError
+
+if TYPE_CHECKING:
+    from microbiome_assets.cohorts.assembly import Assembly
+    from microbiome_assets.evaluation.frozen.results import Evaluation
+
+
+def evaluate(
+    model: given.Model,
+    abundance: given.Abundance,
+    metadata: given.Metadata = None,
+    view: Views = None,
+    label: given.Label = None,
+    case: given.Cases = None,
+    control: given.Controls = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="DIR", help="Write the report here.")
+    ] = None,
+    version: given.Version = None,
+    name: Annotated[str | None, typer.Option(help="What the report calls these samples.")] = None,
+    prevalence: Annotated[
+        float, typer.Option(help="Of the disease among those tested, for the report.")
+    ] = 0.01,
+    subgroups: given.Subgroups = None,
+    batch: given.Batch = None,
+    consequences: given.Consequences = None,
+    subject: given.Subject = None,
+    sample: given.Sample = None,
+    taxonomy: given.Taxonomy = None,
+    renamings: given.Renamings = None,
+    filter: given.Filter = None,
+    id: given.Id = None,
+    sheet: given.Sheet = None,
+    abundance_sheet: given.AbundanceSheet = None,
+    samples_in: SamplesIn = None,
+    decimal: Decimal = None,
+    missing: given.Missing = None,
+    missing_as_zero: MissingAsZero = False,
+    trained_on: given.TrainedOn = None,
+) -> None:
+    """Test a saved model on labelled samples: a CSV of metrics with intervals, and a report."""
+    options = given.reading_options(dict(locals()))
+    if not 0 < prevalence < 1:
+        raise UserError(f"--prevalence is a share, such as 0.01, not {prevalence:g}.")
+    folder, title = find_model(model, version)
+
+    from microbiome_assets.cohorts.labelled import read_labelled
+    from microbiome_assets.evaluation.frozen.training import recognising
+    from microbiome_assets.evaluation.frozen.validation import evaluate
+    from microbiome_assets.models.predictor import Predictor
+    from microbiome_assets.reports.export import to_csv
+
+    if output is not None:
+        from microbiome_assets.reports.frozen.folder import require_free, save_evaluation
+
+        given.refuse_place(output, abundance)
+        require_free(output)
+    predictor = recognising(Predictor.load(folder), trained_on or [])
+    assembly = read_labelled(predictor.settings["rank"], **options)
+    assembly.cohort = replace(assembly.checked(), name=name or abundance[0].resolve().name)
+    remarks = _label_remarks(assembly, options)
+    result = evaluate(predictor, assembly, title=title)
+    _advise_options(result)
+    remarks += _remarks(result)
+    if output is None:
+        remarks.append("For a report, add -o DIR.")
+    else:
+        remarks.append(f"Wrote {save_evaluation(result, output, prevalence)}.")
+    typer.echo(to_csv(result.metrics), nl=False)
+    typer.echo("\n".join(remarks), err=True)
+
+
+def _label_remarks(assembly: "Assembly", options: dict[str, Any]) -> list[str]:
+    """A class may be absent, but so it would seem after a slip in its value."""
+    from microbiome_assets.cohorts.metadata.tables import value_counts
+
+    cohort = assembly.checked()
+    values = f"The values of {options['label']!r} are {value_counts(cohort.records.diagnoses, 50)}."
+    if not len(cohort):
+        raise UserError(f"No sample is a case or a control. Choose --case and --control. {values}")
+    if cohort.label.nunique() == 2 or cohort.others is None:
+        return []
+    return [f"No sample is a {'control' if cohort.label.any() else 'case'}. {values}"]
+
+
+def _advise_options(result: "Evaluation") -> None:
+    """The checks' advice names a manifest's keys, which here are options."""
+    advice = re.compile(
+        r"list (it|that) under `(\w+)`( in the manifest)?|set `(subject): (\w+)` in the manifest"
+    )
+    for table, column in (("verdict", "reason"), ("findings", "message")):
+        result[table][column] = result[table][column].map(
+            lambda text: advice.sub(
+                lambda m: f"name {m[1]} with --{m[2]}" if m[1] else f"give --{m[4]} {m[5]}", text
+            )
+        )
+
+
+def _remarks(result: "Evaluation") -> list[str]:
+    from microbiome_assets.reports.scores import class_sizes
+
+    cases, controls = class_sizes(result.checked_cohort)
+    failed = result.findings.query("not passed and check != 'samples_joined'")
+    others = result.other_diagnoses.itertuples()
+    return [
+        f"Scored {cases:,} cases and {controls:,} controls with {result.evaluated['model'][0]}.",
+        *(f"  {'Warning: ' * row.warning}{row.note}" for row in result.notes.itertuples()),
+        *(f"  {row.check}: {row.message}" for row in failed.itertuples()),
+        *(
+            f"  {r.value:.0%} of {r.samples:,} with {r.diagnosis!r} are called a case."
+            for r in others
+        ),
+        f"Verdict: {result.word}. {result.reason}",
+    ]

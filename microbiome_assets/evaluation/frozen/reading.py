@@ -1,0 +1,83 @@
+"""A checked cohort as a saved model reads it: under the model's names, and past its guards."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from microbiome_assets.checks.new_samples import refuse_another_profiler
+from microbiome_assets.cohorts.assembly import Assembly
+from microbiome_assets.cohorts.cohort import Cohort
+from microbiome_assets.cohorts.findings import listing
+from microbiome_assets.cohorts.formats.profiles import UNKNOWN_PROFILER, Hints
+from microbiome_assets.cohorts.metadata.tables import ID
+from microbiome_assets.cohorts.results import CheckedCohort
+from microbiome_assets.cohorts.samples import Samples
+from microbiome_assets.cohorts.views import spoken
+from microbiome_assets.errors import UserError
+from microbiome_assets.models.predictor import Predictor
+
+
+def assembly_of(cohort: Cohort | Assembly) -> Assembly:
+    """A bare cohort no longer knows what was found in its files."""
+    if isinstance(cohort, Assembly):
+        return cohort
+    if not isinstance(cohort, Cohort):
+        raise UserError('Give a cohort, as `Cohort.from_frames(…, role="external")` makes one.')
+    source = {"format": "", "profiler": UNKNOWN_PROFILER, "scale": "", "notes": ""}
+    return Assembly(
+        pd.DataFrame([source]), cohort, subcohorts=CheckedCohort.listed_subcohorts.conformed([])
+    )
+
+
+def as_model_reads(
+    predictor: Predictor, cohort: Cohort, profiler: str = UNKNOWN_PROFILER
+) -> tuple[Samples, list[str]]:
+    """Every sample that has a diagnosis, as `predict` would read it, and notes on the table.
+
+    A variable that the cohort has made itself is taken as it is. Any other is made from its
+    metadata by the model's recipes.
+    """
+    given = cohort.diagnosed
+    is_number = {name: kind == "number" for name, kind in predictor.kinds.items()}
+    own = {
+        str(name): values
+        for name, values in given.variables.items()
+        if is_number.get(str(name)) == pd.api.types.is_numeric_dtype(values)
+    }
+    as_it_is = {"recode": {}, "above": None, "missing": [], "decimal": "point"}
+    recipes = [
+        recipe | as_it_is | {"column": _made(recipe["name"])} if recipe["name"] in own else recipe
+        for recipe in predictor.recipes
+    ]
+    metadata = cohort.records.metadata.reindex(given.ids).drop(columns=ID, errors="ignore")
+    metadata = metadata.assign(**{_made(name): values for name, values in own.items()})
+    # Ids of our own, as the readers would try to make sense of the cohort's once more.
+    ids = pd.Index([f"sample{row}" for row in range(len(given))], name=ID)
+    lineages = given.lineages[given.lineages != ""].rename_axis("Feature ID").to_frame("Taxon")
+    if predictor.first_view not in given.views:
+        raise UserError(
+            f"The model needs {spoken([predictor.first_view])}, "
+            f"and these samples have {listing(given.measured_views)}."
+        )
+    samples, notes = replace(predictor, recipes=recipes).read(
+        given.table(predictor.first_view).set_axis(ids),
+        metadata.set_axis(ids) if predictor.kinds and metadata.shape[1] else None,
+        lineages if len(lineages) and predictor.genera else None,
+        hints=Hints(samples_in="rows"),
+    )
+    if predictor.genera:
+        refuse_another_profiler(samples, profiler, predictor.profilers, predictor.genera)
+    # What the readers say of a table that they have read before is not about the user's file.
+    notes = [note for note in notes if note.startswith(("The table lists", "The metadata has"))]
+    samples = samples[samples.ids.get_indexer(ids)].with_ids(given.ids)
+    for name, view in given.further_views.items():
+        if name in predictor.training.views:
+            samples = samples.with_view(name, view.table, view.scale)
+        else:
+            notes.append(f"The model uses no view {name!r}.")
+    return replace(samples, groups=given.groups), [*notes, *predictor.view_notes(samples)]
+
+
+def _made(name: str) -> str:
+    """A column's name that the metadata does not have."""
+    return f"{name} as the cohort made it"
