@@ -10,6 +10,7 @@ from microbiome_assets.checks.agreement import Agreement, agreement
 from microbiome_assets.checks.results import CONFOUNDED, PooledBackground, PooledCohorts, Verdict
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.samples import Samples
+from microbiome_assets.cohorts.shared_views import shared_views
 from microbiome_assets.cohorts.taxa.lineages import at_rank, parse_lineage
 from microbiome_assets.cohorts.views import MICROBIOME
 
@@ -33,8 +34,10 @@ def choose_cohorts(
     reasons = {name: own.reason for name, own in (verdicts or {}).items() if own.word == CONFOUNDED}
     reasons = reasons if len(reasons) < len(cohorts) else {}
     sound = {cohort.name: cohort.samples for cohort in cohorts if cohort.name not in reasons}
+    reasons |= _without_a_common_view(sound)
+    sound = {name: samples for name, samples in sound.items() if name not in reasons}
     names, rank, why = list(sound), "", ""
-    if len(sound) > 1:
+    if len(sound) > 1 and MICROBIOME in sound[names[0]].views:
         as_given = agreement(list(sound.values()))
         names, rank = _largest_pool(sound, as_given)
         inside = np.isin(list(sound), names)
@@ -55,6 +58,23 @@ def choose_cohorts(
     return PooledCohorts(pooled_cohorts=rows)
 
 
+def _without_a_common_view(cohorts: Mapping[str, Samples]) -> dict[str, str]:
+    """A pool rests on its taxa, or where no cohort has any, on its largest cohort's first view."""
+    if any(MICROBIOME in samples.views for samples in cohorts.values()):
+        reason = "It has no table of taxa, which the dataset's model rests on."
+        return {name: reason for name, own in cohorts.items() if MICROBIOME not in own.views}
+    largest, *rest = sorted(cohorts, key=lambda name: -len(cohorts[name]))
+    view, inside, reasons = next(iter(cohorts[largest].further_views)), [largest], {}
+    for name in rest:
+        shared = shared_views({own: cohorts[own] for own in [*inside, name]})[view]
+        why_not = shared.why_not if name in shared.holders else "this cohort lacks it"
+        if why_not:
+            reasons[name] = f"The dataset's model rests on the view {view!r}, and {why_not}."
+        else:
+            inside.append(name)
+    return reasons
+
+
 def choose_background(
     cohorts: Mapping[str, Cohort], background: Mapping[str, Cohort], pooled: PooledCohorts
 ) -> PooledBackground:
@@ -62,6 +82,9 @@ def choose_background(
     if not background:
         return PooledBackground(pooled_background=[])
     members = [cohort.samples for cohort in pooled_members(cohorts, pooled)]
+    if not all(c.has_taxa for c in [*map(cohorts.__getitem__, pooled.names), *background.values()]):
+        why = "A model learns only taxa from its background, and a cohort here has none."
+        return PooledBackground(pooled_background=[(name, 0, False, why) for name in background])
     candidates = pooled_members(background, pooled, list(background))
     found = agreement([*members, *(cohort.diagnosed for cohort in candidates)])
     positions, rows = np.arange(len(found.clash)), []

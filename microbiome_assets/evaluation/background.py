@@ -18,12 +18,17 @@ def non_cases(cohort: Cohort) -> Cohort:
 
 
 def pool_with(cohorts: Sequence[Cohort], background: Sequence[Cohort]) -> Cohort:
-    """All as one cohort, on the variables that `cohorts` share: the background takes none away."""
+    """All as one cohort, which keeps the variables and views of `cohorts`."""
     own = pool(cohorts)
     if not background:
         return own
     filled = [replace(one, samples=_with_variables(one.samples, own.samples)) for one in background]
-    return pool([*cohorts, *filled])
+    everyone = pool([*cohorts, *filled])
+    samples = everyone.samples.without_views(list(everyone.samples.further_views))
+    for name, view in own.samples.further_views.items():
+        table = view.table.set_axis(samples.ids[: len(own)]).reindex(samples.ids)
+        samples = samples.with_view(name, table, view.scale)
+    return replace(everyone, samples=samples)
 
 
 def pool_without(

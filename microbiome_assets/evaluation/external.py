@@ -7,24 +7,20 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from microbiome_assets.checks.new_samples import refuse_another_profiler
-from microbiome_assets.checks.new_samples.fingerprints import has_fingerprint
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.limits import FEWEST_PEOPLE_PER_CLASS
 from microbiome_assets.cohorts.results import CohortLinks
-from microbiome_assets.cohorts.samples import Samples
-from microbiome_assets.cohorts.values import find_column
-from microbiome_assets.cohorts.views import MICROBIOME
 from microbiome_assets.digests import digest
 from microbiome_assets.errors import UserError
 from microbiome_assets.evaluation.diagnoses import called_share
+from microbiome_assets.evaluation.frozen.scoring import REFUSED as REFUSED_SAMPLE
+from microbiome_assets.evaluation.frozen.scoring import left_out_notes, score_frozen
 from microbiome_assets.evaluation.metrics import summarise
 from microbiome_assets.evaluation.results import RATES_ONLY, REFUSED, External
 from microbiome_assets.evaluation.transfer import LEAST_NEW_SHARE
 from microbiome_assets.evaluation.verdicts import predictions_verdict
 from microbiome_assets.models.predictor import Predictor
 from microbiome_assets.models.versions import Version
-from microbiome_assets.stats.giveaways import giveaways_of
 
 
 class Outsider(NamedTuple):
@@ -101,100 +97,27 @@ def _shared_samples(name: str, trained_on: Collection[str], links: CohortLinks) 
 def _test(
     predictor: Predictor, outsider: Outsider, shared: list[str], seed: int
 ) -> dict[str, pd.DataFrame]:
-    cohort, everyone = outsider.cohort, outsider.cohort.diagnosed
-    samples = _as_read(predictor, outsider)
-    is_new = _new_people(predictor, cohort, samples, shared)
-    samples, remarks = samples[is_new], []
-    label = cohort.label[cohort.label.index.isin(samples.ids)]
-    # The model would impute their gaps, and so tell the classes apart by who was imputed.
-    if label.nunique() == 2 and (hidden := giveaways_of(samples[: len(label)], label)):
-        remarks.append(f"Not used, as they give the label away: {', '.join(hidden)}.")
-        tables = samples.variable_tables.items()
-        samples = samples.with_tables(
-            {v: t.drop(columns=hidden, errors="ignore") for v, t in tables}
-        )
-    rows, faults = _predictions(predictor, samples)
-    rows = rows.assign(
-        group=rows["sample_id"].map(everyone.groups), label=rows["sample_id"].map(label)
-    )
-    if faults:
-        remarks.append(f"{len(faults):,} of {len(samples):,} samples are refused. {faults[0]}")
-    if rows.empty:
-        raise UserError(" ".join(remarks))
-    metrics, outcome, reason = _judged(rows, cohort, seed)
-    counts = _counts(rows.drop_duplicates("sample_id")["label"])
-    counts |= {"shared": (~is_new).sum(), "refused": len(faults)}
-    summary = counts | {"outcome": outcome, "reason": " ".join([reason, *remarks])}
-    return _tables(summary, metrics, rows)
-
-
-def _as_read(predictor: Predictor, outsider: Outsider) -> Samples:
-    """Under the model's names. A variable is as the cohort's manifest makes it, if it lists it."""
-    cohort, own = outsider.cohort, outsider.cohort.diagnosed
-    metadata = cohort.records.metadata.reindex(own.ids)
-    wanted = (r for r in predictor.recipes if r["name"] not in own.variables)
-    columns = {find_column(metadata, r[key]) for r in wanted for key in ("column", "name")}
-    metadata = metadata.loc[:, metadata.columns.isin(columns)]
-    lineages = own.lineages[own.lineages != ""]
-    # Ids of our own, as the readers would try to make sense of the cohort's once more.
-    ids = pd.Index([f"sample{row}" for row in range(len(own))], name="sample_id")
-    samples, _ = predictor.read(
-        own.abundance.set_axis(ids),
-        metadata.set_axis(ids) if metadata.shape[1] else None,
-        lineages.rename("taxonomy").rename_axis("id").to_frame() if len(lineages) else None,
-    )
-    samples = samples[samples.ids.get_indexer(ids)].with_ids(own.ids)
-    refuse_another_profiler(samples, outsider.profiler, predictor.profilers, predictor.genera)
-    listed = {}
-    for view, table in own.variable_tables.items():
-        used = table.loc[:, table.columns.isin(list(predictor.kinds))]
-        for name, values in used.dropna(axis=1, how="all").items():
-            kind = predictor.kinds[str(name)]
-            if pd.api.types.is_numeric_dtype(values) != (kind == "number"):
-                raise UserError(
-                    f"The model takes {name!r} as a {kind}, and this cohort does not give it as "
-                    "one. Recode it in the manifest as the training cohorts have it."
-                )
-        listed[view] = samples.table(view).join(used)
-    return samples.with_tables(listed)
-
-
-def _new_people(
-    predictor: Predictor, cohort: Cohort, samples: Samples, shared: list[str]
-) -> np.ndarray:
-    """Which samples are of people that neither the links nor the model itself recognise."""
-    training, groups = predictor.training, cohort.diagnosed.groups
-    marked = has_fingerprint(samples.shares_of(training.taxa), training.marks, training.mark_shares)
-    known = {
-        group for part in cohort.parts.values() for group in part.groups[part.ids.isin(shared)]
-    }
-    is_new = ~groups.isin(known | set(groups[marked])).to_numpy()
-    people, left = groups.nunique(), groups[is_new].nunique()
-    if left < LEAST_NEW_SHARE * people:
+    cohort, groups = outsider.cohort, outsider.cohort.diagnosed.groups
+    scores = score_frozen(predictor, cohort, outsider.profiler, shared)
+    refused = {id: why for id, why in scores.left_out.items() if why.startswith(REFUSED_SAMPLE)}
+    is_seen = groups.index.isin(scores.left_out.keys() - refused.keys())
+    people, new = groups.nunique(), groups[~is_seen].nunique()
+    if new < LEAST_NEW_SHARE * people:
         raise UserError(
-            f"{people - left:,} of its {people:,} people are among those that the model was "
+            f"{people - new:,} of its {people:,} people are among those that the model was "
             "trained on, so it is no test."
         )
-    return is_new
-
-
-def _predictions(predictor: Predictor, samples: Samples) -> tuple[pd.DataFrame, list[str]]:
-    """Rows for each of the inputs that some sample can use, and a note on each refused sample.
-
-    As in `predict`, a sample that lacks the variables is scored by a narrower model.
-    """
-    tables = {}
-    for inputs in predictor.models:
-        if inputs == MICROBIOME or samples.variable_tables:
-            given = samples if MICROBIOME not in inputs else samples.view(inputs)
-            scored = predictor.score(given, drivers=0)
-            if inputs == MICROBIOME or (scored["inputs"] == inputs).any():
-                tables[inputs] = scored.assign(inputs=inputs)
-    rows = pd.concat(tables.values(), ignore_index=True)
-    # Left out under all inputs, so that these are compared on the same samples.
-    faulty = rows[rows["probability"].isna()].drop_duplicates("sample_id")
-    rows = rows[~rows["sample_id"].isin(faulty["sample_id"])]
-    return rows.assign(call=(rows["call"] == "case").astype(int)), list(faulty["note"])
+    remarks = left_out_notes(refused)[:1]
+    if scores.rows.empty:
+        raise UserError(" ".join(remarks))
+    if scores.hidden:
+        remarks.append(f"Not used, as they give the label away: {', '.join(scores.hidden)}.")
+    rows = scores.rows.assign(label=scores.rows["sample_id"].map(cohort.label))
+    metrics, outcome, reason = _judged(rows, cohort, seed)
+    counts = _counts(rows.drop_duplicates("sample_id")["label"])
+    counts |= {"shared": is_seen.sum(), "refused": len(refused)}
+    summary = counts | {"outcome": outcome, "reason": " ".join([reason, *remarks])}
+    return _tables(summary, metrics, rows)
 
 
 def _judged(rows: pd.DataFrame, cohort: Cohort, seed: int) -> tuple[pd.DataFrame, str, str]:

@@ -10,6 +10,7 @@ import pandas as pd
 from microbiome_assets.cohorts.cohort import Cohort, pool
 from microbiome_assets.cohorts.limits import FEWEST_PEOPLE_PER_CLASS
 from microbiome_assets.cohorts.samples import Samples
+from microbiome_assets.cohorts.shared_views import shared_views
 from microbiome_assets.evaluation.metrics import ModelKey
 from microbiome_assets.evaluation.predictions import Models, score
 from microbiome_assets.evaluation.resampling import Resamples, Scored
@@ -22,7 +23,7 @@ LEAST_NEW_SHARE = 0.25
 
 
 class Target:
-    """A cohort to be scored, without the variables that give its own label away.
+    """A cohort to be scored, without the variables and views that give its own label away.
 
     A model cannot know of these from its training cohorts. It would impute their gaps, and so
     tell cases from controls by who was imputed.
@@ -35,6 +36,7 @@ class Target:
             view: table.drop(columns=list(self.left_out), errors="ignore").dropna(axis=1, how="all")
             for view, table in samples.variable_tables.items()
         }
+        samples = samples.without_views(self.left_out)
         self.name = cohort.name
         self.cohort = replace(cohort, samples=samples.with_tables(usable))
         self.others = cohort.others and known_to(self.cohort.samples, cohort.others)
@@ -112,7 +114,8 @@ def batches(targets: Sequence[Target]) -> list[Batch]:
     for target in targets:
         samples = target.cohort.samples
         kinds = [(view, _kinds(table)) for view, table in samples.variable_tables.items()]
-        filled = alike.setdefault((*kinds, samples.is_counts), [[]])
+        views = [(name, v.scale, *v.table.columns) for name, v in samples.further_views.items()]
+        filled = alike.setdefault((*kinds, *views, samples.is_counts), [[]])
         if sum(len(member.label) for member in filled[-1]) >= _BATCH_SAMPLES:
             filled.append([])
         filled[-1].append(target)
@@ -120,7 +123,9 @@ def batches(targets: Sequence[Target]) -> list[Batch]:
 
 
 def known_to(training: Samples, samples: Samples) -> Samples:
-    """The samples with only the variables that were trained on too."""
+    """The samples with only the variables and further views that were trained on too."""
+    shared = shared_views({"training": training, "new": samples})
+    samples = samples.without_views([view for view in shared if shared[view].why_not])
     tables = samples.variable_tables.items()
     return samples.with_tables({name: _like(table, training.table(name)) for name, table in tables})
 
@@ -132,7 +137,9 @@ def _like(variables: pd.DataFrame, trained: pd.DataFrame) -> pd.DataFrame:
 
 
 def serves(known: Samples, training: Samples, left_out: Collection[str]) -> bool:
-    """Whether each of a model's clinical views has a variable that is also `known`."""
+    """Whether a model's measured views are `known`, and a variable of each clinical one."""
+    if any(view not in known.views or view in left_out for view in training.measured_views):
+        return False
     return all(set(known.table(view)) - set(left_out) for view in training.variable_tables)
 
 

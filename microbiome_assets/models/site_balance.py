@@ -20,7 +20,8 @@ def in_foreground(origin: pd.Series, label: np.ndarray) -> np.ndarray:
 def site_balance(origin: pd.Series, label: np.ndarray) -> np.ndarray | None:
     """A weight up to 1 for each sample, which gives every cohort the overall share of cases.
 
-    The class that a cohort has too much of is weighted down. None where there is one cohort.
+    The class that a cohort has too much of is weighted down. The background together weighs no
+    more than the other controls. None where there is one cohort.
 
     >>> label = np.repeat([1, 0, 1, 0], [30, 10, 10, 30])
     >>> site_balance(pd.Series(["a"] * 40 + ["b"] * 40), label)[[0, 30, 40, 50]].round(2).tolist()
@@ -29,11 +30,12 @@ def site_balance(origin: pd.Series, label: np.ndarray) -> np.ndarray | None:
     site = pd.factorize(origin)[0]
     if not site.any():
         return None
+    own = in_foreground(origin, label)
     counts = np.column_stack([np.bincount(site, label == kind) for kind in (0, 1)])
-    excess = counts / np.bincount(
-        label[in_foreground(origin, label)].astype(int), minlength=2
-    ).clip(1)
+    excess = counts / np.bincount(label[own].astype(int), minlength=2).clip(1)
     # A cohort of one class has nothing to be balanced against.
     excess[(counts == 0).any(axis=1)] = 1
     weights = (excess.min(axis=1, keepdims=True) / excess)[site, label.astype(int)]
+    if (background := ~own).any():
+        weights[background] = min(1, weights[own & (label == 0)].sum() / background.sum())
     return weights if weights.sum() >= _FEWEST_LEFT else None

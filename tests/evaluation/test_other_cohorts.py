@@ -154,7 +154,7 @@ def test_people_that_the_model_learned_from_do_not_count(version):
 def test_a_table_that_the_guards_refuse_is_shown_as_refused(version):
     result = outside(version, changed(study(1), lambda table: (table > 0).astype(float)))
     assert result.external_metrics.empty
-    assert external_points(result)[0][1:] == ("Refused: s1.", True)
+    assert external_points(result)[0][1:3] == ("Refused: s1.", True)
 
 
 def test_an_unchanged_pair_is_kept_without_opening_the_model(version, monkeypatch):
@@ -166,7 +166,7 @@ def test_an_unchanged_pair_is_kept_without_opening_the_model(version, monkeypatc
 
 def test_a_version_of_the_first_format_is_scored(tmp_path):
     project = released_project(tmp_path)
-    cohort = replace(load_cohort(project.data_of("demo.north")), name="far")
+    cohort = simulate_cohort(taxa=60, effect=2, mediator=True, seed=9, name="far").cohort
     versions = ModelVersions(project.models_of("demo")).all()
     result = external_metrics([Outsider(cohort, "unknown")], versions, find_links([]))
     assert result.external_metrics.query("metric == 'auroc'")["value"].min() > 0.7

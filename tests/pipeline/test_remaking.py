@@ -15,11 +15,15 @@ from microbiome_assets.pipeline import runner
 from microbiome_assets.pipeline.planning.plan import plan
 from microbiome_assets.pipeline.steps.catalogue import STEPS, steps_of
 from microbiome_assets.pipeline.storage.shelf import Shelf
-from tests.projects import bring_up_to_date, states
+from tests.projects import bring_up_to_date, command, states
 
 REPORTS = {"cohort_report", "dataset_report"}
 STATISTICS = {"differential_abundance", "mediation_results", "selected_covariates"}
 READ_RECORDS = {"verdict", "dataset_verdict", "cohort_links"}
+READ_RECORDS |= {"other_diagnoses", "external_links", "dataset_other_diagnoses"}
+BY_SUBGROUP = {
+    scope + name for scope in ("", "dataset_") for name in ("participants", "subgroup_metrics")
+}
 
 
 def append(path, text):
@@ -31,11 +35,12 @@ def append(path, text):
     [
         ("a/cohort.yaml", "citation: A study.", REPORTS),
         ("dataset.yaml", "mediation_interaction: true", {"mediation_results", "cohort_report"}),
-        # The tables come out the same, so nothing after the cohort's records follows.
+        # Only what reads the cohort's records follows.
         (
             "a/cohort.yaml",
             "subgroups: [diet]",
-            {"raw_abundance", "raw_metadata", "checked_cohort", *STATISTICS, *READ_RECORDS},
+            {"raw_abundance", "raw_metadata", "checked_cohort", *STATISTICS, *READ_RECORDS}
+            | {*BY_SUBGROUP, *REPORTS},
         ),
     ],
 )
@@ -54,8 +59,18 @@ def test_a_file_that_is_saved_again_in_another_form_stops_at_its_raw_table(proje
 def test_a_pin_and_a_deleted_version_refit_nothing(project):
     ModelVersions(project.models_of("gut")).pin(1)
     shutil.rmtree(project.models_of("solo"))
-    assert bring_up_to_date(project) <= {"dataset_model", "dataset_report"}
+    assert bring_up_to_date(project) <= {"dataset_model", "external_metrics", "dataset_report"}
     assert Shelf(project, "gut", "dataset_model").part("model_versions")["pinned"].all()
+
+
+def test_pin_remakes_the_report_and_a_deleted_journal_file_comes_back(project):
+    command(project, "pin", "gut", "1")
+    assert "1 (pinned)" in project.report_of("gut").read_text()
+    assert set(states(project).values()) == {"current"}
+    table = project.results_of("gut") / "journal" / "participants.csv"
+    table.unlink()
+    assert bring_up_to_date(project) == {"dataset_report"}
+    assert table.exists()
 
 
 def test_the_deep_analyses_run_and_join_the_report(project):
