@@ -30,6 +30,7 @@ _UNDATED: dict[str, dict[str, Any]] = {
     "pdf": {"CreationDate": None},
 }
 _LONG_DECIMALS = re.compile(r"(?<=\.\d\d)\d+")
+_BOX = re.compile(r"M (\S+) (\S+) L (\S+) \2 L \3 (\S+) L \1 \4 z ")
 _styling = threading.RLock()
 Options = ParamSpec("Options")
 
@@ -76,8 +77,7 @@ class Chart:
         # Labels are measured in matplotlib's own font, which is wider than any of these.
         text = text.replace("'DejaVu Sans'", "Helvetica, Arial, 'Liberation Sans', sans-serif")
         text = re.sub(r"\s*\n\s*", " ", text[text.index("<svg") :])
-        # A hundredth of a point is finer than any print.
-        return re.sub(r'<path [^>]*?d="[^"]*"', lambda d: _LONG_DECIMALS.sub("", d[0]), text)
+        return re.sub(r'<path [^>]*?d="[^"]*"', _compact, text)
 
     def save(self, path: str | Path) -> None:
         """Write the figure (.svg, .pdf, or .png at 600 dpi) or its main table (.csv)."""
@@ -116,6 +116,11 @@ def _house_style() -> Iterator[None]:
         # Names in other scripts are drawn by the reader's fonts in SVG, and as boxes elsewhere.
         warnings.filterwarnings("ignore", "Glyph .* missing from font", UserWarning)
         yield
+
+
+def _compact(path: re.Match[str]) -> str:
+    """An SVG path to a hundredth of a point, which is finer than any print, with boxes in brief."""
+    return _BOX.sub(r"M\1 \2H\3V\4H\1z", _LONG_DECIMALS.sub("", path[0]))
 
 
 def _render(figure: Figure, kind: str, dpi: int, box: Bbox | None = None) -> bytes:

@@ -46,8 +46,13 @@ from microbiome_assets.reports.journal.subgroups import (
 from microbiome_assets.reports.methods import cohort_methods, cross_validation_evidence
 from microbiome_assets.reports.other_cohorts import diagnosis_blocks, diagnosis_points, role_methods
 from microbiome_assets.reports.page import Block, Listing, Point, Section, render
-from microbiome_assets.reports.scores import class_sizes, fold_count
-from microbiome_assets.reports.sections import charts_of, methods_section, performance_blocks
+from microbiome_assets.reports.scores import class_sizes, clinical_variables, fold_count
+from microbiome_assets.reports.sections import (
+    charts_of,
+    clinical_methods,
+    methods_section,
+    performance_blocks,
+)
 from microbiome_assets.reports.verdicts import adjustment_blocks
 from microbiome_assets.stats.results import (
     AdjustedAbundance,
@@ -115,6 +120,7 @@ def cohort_report(
         methods_section(
             [
                 *cohort_methods(tables, settings),
+                *clinical_methods(clinical_variables(scores)),
                 *subgroup_methods(tables),
                 *abundance_methods(tables),
                 *view_sections.view_methods(tables),

@@ -41,7 +41,12 @@ from microbiome_assets.reports.scores import (
     headline,
     where,
 )
-from microbiome_assets.reports.sections import charts_of, methods_section, performance_blocks
+from microbiome_assets.reports.sections import (
+    charts_of,
+    clinical_methods,
+    methods_section,
+    performance_blocks,
+)
 from microbiome_assets.reports.verdicts import adjustment_blocks
 from microbiome_assets.reports.view_sections import applicable, lacks_taxa
 from microbiome_assets.stats.results import MetaAnalysis
@@ -88,6 +93,7 @@ def dataset_report(
     is_own = is_alone and CrossCohort.held_out_metrics.or_empty(tables).empty
     scores = Validation.of(cohorts[pooled[0]]) if is_own else _held_out(CrossCohort.of(tables))
     verdict = Verdict.of(tables) or cohort_verdict(scores)
+    clinical = _shared_clinical(tables, {name: Validation.of(cohorts[name]) for name in pooled})
     if is_alone:
         alone = Point(
             "Not tested on another cohort.",
@@ -102,6 +108,7 @@ def dataset_report(
             "in its one pooled cohort" if cohorts.keys() - pooled else "in its one cohort",
             evidence,
             caveats if other_cohorts.is_tested_outside(tables) else [alone, *caveats],
+            clinical=clinical,
             on_rates=stage_points(tables),
         )
         transfer: list[Block] = []
@@ -115,7 +122,7 @@ def dataset_report(
             "in cohorts not used for training",
             _held_out_evidence(tables),
             caveats,
-            clinical=_shared_clinical(tables, {n: Validation.of(cohorts[n]) for n in pooled}),
+            clinical=clinical,
             on_rates=on_rates,
         )
         transfer = [
@@ -148,6 +155,7 @@ def dataset_report(
         methods_section(
             [
                 *dataset_methods(tables, scores, len(pooled), settings),
+                *clinical_methods(clinical),
                 *subgroup_methods(tables),
                 *method_points(tables),
                 *other_cohorts.role_methods(tables),
@@ -209,6 +217,8 @@ def _shared_clinical(tables: AnyTables, cohorts: Mapping[str, Validation]) -> li
     hidden_pairs = set(zip(hidden["test"], hidden["variable"], strict=True))
     known = [exposures_of(own) for own in cohorts.values()]
     usable = {name: clinical_variables(own) for name, own in cohorts.items()}
+    if len(cohorts) == 1:
+        return next(iter(usable.values()))
     return [
         variable
         for variable in known[0]

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 # In pixels, as report.css lays the page out. Text is measured in a font as wide as any system's.
 _SCREEN, _WIDTH = 800, 912
-_FIXED, _TILES, _BANNER = 130, 80, 36
+_FIXED, _TILES, _BANNER = 112, 80, 32
 _TEXT, _LINE, _GAP, _WARNING_PADDING = 14, 20, 6, 6
 _HEADLINE, _HEADLINE_LINE = 19, 25
 _BOLD = 1.16

@@ -10,6 +10,7 @@ from microbiome_assets.reports.chart import Chart
 from microbiome_assets.reports.charts import comparisons, decisions, performance
 from microbiome_assets.reports.listings import metrics_listing
 from microbiome_assets.reports.page import Block, Point, Section
+from microbiome_assets.reports.wording import listed
 from microbiome_assets.tables import AnyTables, Table
 
 
@@ -35,6 +36,12 @@ def charts_of(
 ) -> list[Block]:
     """The charts of an analysis, if its table is there."""
     return [chart(tables) for chart in charts] if table.is_in(tables) else []
+
+
+def clinical_methods(names: Sequence[str]) -> list[Point]:
+    """All of them, where the opening names the first few."""
+    text = f"The clinical model used {listed(names, len(names))}."
+    return [Point("Clinical variables.", text)] * bool(names)
 
 
 def methods_section(paragraphs: Sequence[Point], about: Mapping[str, Any]) -> Section:

@@ -6,6 +6,7 @@ from microbiome_assets.evaluation.results import Validation
 from microbiome_assets.evaluation.verdicts import cohort_verdict
 from microbiome_assets.reports import wording
 from microbiome_assets.reports.answers import answer
+from microbiome_assets.reports.page import Point
 from microbiome_assets.reports.scores import inputs_of
 
 BOTH = "microbiome+exposome"
@@ -33,7 +34,9 @@ def opening(both, microbiome, clinical, gain=(0.0, -0.1, 0.1), alone=(0.6, 0.55)
         "predictions": pd.DataFrame({"repeat": [0], "fold": [0]}),
     }
     scores = Validation.of(tables)
-    return answer(scores, cohort_verdict(scores), Settings(), "here", "")
+    return answer(
+        scores, cohort_verdict(scores), Settings(), "here", "", on_rates=changes.get("on_rates", ())
+    )
 
 
 def said(result):
@@ -78,7 +81,7 @@ def test_a_variable_that_carries_the_exposome_is_named_unless_the_models_never_h
     assert "jaundice alone gives an AUROC of 0.76" in said(
         opening(0.85, 0.8, 0.78, alone=(0.76, 0.6))
     )
-    assert "jaundice" not in said(opening(0.85, 0.8, 0.78, alone=(0.62, 0.6)))
+    assert "jaundice alone" not in said(opening(0.85, 0.8, 0.78, alone=(0.62, 0.6)))
     without = said(opening(0.85, 0.8, 0.78, alone=(0.99, 0.6), left_out=["jaundice"]))
     assert "did not use jaundice" in without
     assert "jaundice alone" not in without
@@ -92,6 +95,20 @@ def test_alarms_are_counted_at_the_prevalence_but_not_for_a_model_without_signal
 def test_a_threshold_that_misses_its_specificity_is_pointed_out():
     assert "does not carry over" in said(opening(0.8, 0.8, 0.7, cleared=0.7))
     assert "does not carry over" not in said(opening(0.8, 0.8, 0.7, cleared=0.85))
+
+
+def test_no_mean_rate_is_given_once_the_threshold_has_failed_somewhere():
+    failed = Point("The threshold fails in 2 of 2 cohorts.", "", warning=True)
+    assert "finds 60% of the cases" in said(opening(0.8, 0.8, 0.7))
+    without = said(opening(0.8, 0.8, 0.7, on_rates=[failed]))
+    assert failed.lead in without
+    assert "60" not in without
+
+
+def test_the_clinical_score_names_the_variables_behind_it():
+    assert "Clinical variables (only age) alone" in said(
+        opening(0.8, 0.8, 0.7, left_out=["jaundice"])
+    )
 
 
 def test_rounding_never_makes_a_share_all_or_nothing():

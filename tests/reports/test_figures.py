@@ -1,4 +1,5 @@
 import io
+import re
 from concurrent.futures import ThreadPoolExecutor
 from itertools import combinations
 from xml.etree import ElementTree
@@ -117,7 +118,8 @@ def test_words_for_missing_count_as_gaps_in_raw_metadata():
 
 def test_names_stay_text_in_well_formed_svg_and_keep_their_ids():
     svg = ElementTree.fromstring(community.top_taxa_chart(cohort_tables("awkward")).svg())
-    names = [text for text in svg.itertext() if text.startswith("=<b>$\\oops{$ &")]
+    text = "".join("".join(svg.itertext()).split())
+    names = re.findall(re.escape("".join(canvas.one_line(AWKWARD).split())) + r"\[otu_\d+\]", text)
     assert len(set(names)) == community.MOST_TAXA
 
 
@@ -165,10 +167,11 @@ def test_the_matrix_has_training_cohorts_in_rows():
     cell = tables["cross_cohort_metrics"].query(
         "train == 'site0' and test == 'site2' and inputs == 'microbiome' and metric == 'auroc'"
     )
-    shown = across_cohorts.matrix_chart(tables).figure().axes[0].images[0].get_array()
-    assert shown.shape == (4, 3)
-    assert shown[0, 2] == cell["value"].item()
-    assert shown.mask.diagonal().all()
+    axes = across_cohorts.matrix_chart(tables).figure().axes[0]
+    shown = {text.get_position()[::-1]: text.get_text() for text in axes.texts}
+    assert max(shown) == (3, 2)
+    assert shown[0, 2] == f"{cell['value'].item():.2f}"
+    assert not any(patch.get_path().contains_point((1, 1)) for patch in axes.patches)
 
 
 def test_the_audit_marks_what_a_leak_adds_to_the_strict_score():

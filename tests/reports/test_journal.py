@@ -67,7 +67,8 @@ def test_the_classes_are_told_in_the_manifests_words():
 
 def test_a_dataset_names_its_clinical_variables_and_all_its_links_lead_somewhere():
     page = dataset_report("demo", *dataset_tables(3), SETTINGS)
-    assert re.search(r"Clinical variables \([^)]*age", words(page, "answer"))
+    assert re.search(r"Clinical variables \(.+?\) alone", words(page, "answer"))
+    assert re.search(r"The clinical model used [^.]*\bage\b", words(page, "methods"))
     assert 'href="cohorts/site1/report.html"' in page
     assert set(re.findall('href="#([^"]+)"', page)) <= set(re.findall(' id="([^"]+)"', page))
     assert {"participants.csv", "sample_flow.svg", "decision_curve.csv"} <= page.files.keys()

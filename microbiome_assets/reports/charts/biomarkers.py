@@ -15,7 +15,7 @@ from microbiome_assets.tables import AnyTables
 
 MOST_BARS = 15
 # More columns than this would each be thinner than a pixel.
-MOST_SAMPLES = 600
+MOST_SAMPLES = 450
 _MAP_WIDTH = 4.0
 _SHADES = ["#f1f3f5", "#c6dbef", "#9ecae1", "#4292c6", "#08519c", "#08234f"]
 

@@ -37,7 +37,7 @@ def stage_points(tables: AnyTables) -> list[Point]:
     text = f"It finds {wording.listed(each, _MOST_STAGES)}."
     text += f" {_MARK}Too few to be sure." * (_MARK in text)
     together = ", cohorts together" * _is_across_cohorts(tables)
-    return [Point(f"By {name}{together}.", text, rank=1)]
+    return [Point(f"By {name}{together}.", text, rank=2)]
 
 
 def subgroup_blocks(tables: AnyTables, verdict: Verdict) -> list[Block]:
