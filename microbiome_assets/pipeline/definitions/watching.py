@@ -79,6 +79,7 @@ def build_watcher(project: Project, loaded: Sequence[str]) -> dg.SensorDefinitio
                 later.add(dataset_of(target.key))
             else:
                 agreed[target.key] = now
+        found.remarks += [f"{target.key} out of date: {target.reason}" for target in found.due]
         reason = None if requests else found.message
         return dg.SensorResult(requests, reason, json.dumps(agreed), asset_events=events)
 
