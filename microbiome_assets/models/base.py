@@ -46,8 +46,7 @@ class CohortModel(ClassifierById, BaseEstimator):
         self.threshold_ = 0.5
         self.left_out_: dict[str, str] = {}
         unusable = _giveaway_views(samples, label)
-        usable = joined(*(view for view in samples.views if view not in unusable))
-        self._fit(samples.view(usable) if unusable else samples, label, unlabelled)
+        self._fit(samples.without_views(unusable) if unusable else samples, label, unlabelled)
         for ranker in self.rankers_:
             self.left_out_ |= ranker.left_out_
         self.left_out_ |= unusable

@@ -120,8 +120,8 @@ DEFAULT_MODELS = tuple(name for name, model in MODELS.items() if model.is_defaul
 FURTHER_VIEWS = (
     "All models took {views} as normal scores of each feature's ranks among the training samples. "
     "In the ensemble, each such view had its own committee of randomised trees and a "
-    "correlation-weighted ridge logistic regression, whose calibrated log-odds were shrunk by how "
-    "much of their lead chance could explain, and added. A sample that lacked a view was scored "
+    "correlation-weighted ridge logistic regression, whose calibrated log-odds were added, after "
+    "shrinking those that hardly beat chance. A sample that lacked a view was scored "
     "from the rest."
 )
 

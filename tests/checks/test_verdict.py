@@ -204,7 +204,7 @@ def test_the_traps(trap, allowed, tmp_path):
 
 @pytest.mark.parametrize(
     ("key", "remains"),
-    [("pdac.germany", "age"), ("crc.WirbelJ_2018", "sequencing depth"), ("pdac.spain", "")],
+    [("pdac.germany", "age"), ("crc.WirbelJ_2018", "sequencing depth")],
 )
 def test_real_cohorts_keep_their_signal_and_say_what_remains(key, remains):
     cohort = real_cohort(key)

@@ -23,12 +23,11 @@ _REMEDY = "Give it as the training cohorts had it, or leave the view out."
 
 
 class ViewScreening(NamedTuple):
-    """For each sample, the share of the model's features that it has, and as in `Screening`."""
+    """For each sample, the share of the model's features that it has, and any fault."""
 
     coverage: np.ndarray
     is_usable: np.ndarray
     faults: list[str]
-    in_training: np.ndarray
 
 
 class ViewSummary(BaseEstimator):
@@ -91,7 +90,7 @@ class ViewSummary(BaseEstimator):
                 else self._fault(measures.iloc[at].to_numpy(), 1)
             )
             faults[at] = fault and f"in {self.view}, {fault}"
-        return ViewScreening(coverage, is_usable, faults, self._recognised(values))
+        return ViewScreening(coverage, is_usable, faults)
 
     def _aligned(self, table: pd.DataFrame) -> np.ndarray:
         return values_of(table, self.features_, self.scale_ == COMPOSITIONAL)
@@ -128,8 +127,9 @@ class ViewSummary(BaseEstimator):
             (f for f, is_far in zip(faults, abs(gaps) > tolerated, strict=True) if is_far), ""
         )
 
-    def _recognised(self, values: np.ndarray) -> np.ndarray:
-        marks = self.mark_values_
+    def recognises(self, view: View) -> np.ndarray:
+        """Which samples have the values of a training sample."""
+        values, marks = self._aligned(view.table), self.mark_values_
         marks = marks[(np.nan_to_num(marks) != 0).sum(axis=1) >= _FEWEST_VALUES]
         return np.array(
             [

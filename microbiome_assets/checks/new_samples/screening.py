@@ -55,11 +55,12 @@ def screen(samples: Samples, training: TrainingSummary) -> Screening:
             faults[at] = fault and f"{fault}. {_AS_PROFILED.removesuffix('.')}"
     faults = [a or b for a, b in zip(faults, _variable_faults(samples, training), strict=True)]
     in_training = has_fingerprint(shares, training.marks, training.mark_shares)
+    in_training |= training.recognises_views(samples)
     views = {}
     for name in (name for name in training.views if name in samples.views):
         found = training.views[name].screen(samples.views[name])
         faults = [a or b for a, b in zip(faults, found.faults, strict=True)]
-        in_training, views[name] = in_training | found.in_training, found.is_usable
+        views[name] = found.is_usable
         if not training.taxa:
             coverage = np.maximum(coverage, found.coverage)
     return Screening(coverage, detected, faults, in_training, views)

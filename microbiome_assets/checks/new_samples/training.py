@@ -117,6 +117,13 @@ class TrainingSummary:
         variance = self.effect**2 * np.minimum(self.prevalence, 0.5)
         return variance / (variance.sum() or 1)
 
+    def recognises_views(self, samples: Samples) -> np.ndarray:
+        """Which samples have a training sample's values in some further view."""
+        found = np.zeros(len(samples), dtype=bool)
+        for name in self.views.keys() & samples.views.keys():
+            found |= self.views[name].recognises(samples.views[name])
+        return found
+
     def chances(self, shares: np.ndarray) -> np.ndarray:
         """How likely each sample was to hold each taxon, given its depth and its number of taxa."""
         present = shares > 0

@@ -193,7 +193,7 @@ def _wide_members(features: int) -> list[tuple[Any, float]]:
 
 
 def _trust(scores: np.ndarray, label: np.ndarray) -> float:
-    """The share of held-out scores' lead that is not luck, by James and Stein's positive part.
+    """Next to nothing up to a lead over chance of one standard error, and nearly 1 from two.
 
     Calibration alone gives a view of noise a say whenever it happens to lean the right way.
     """
@@ -203,7 +203,7 @@ def _trust(scores: np.ndarray, label: np.ndarray) -> float:
     if lead <= 0:
         return _LEAST_TRUST
     by_luck = _LUCK * (cases + controls + 1) / (12 * cases * controls)
-    return float(max(1 - by_luck / lead**2, _LEAST_TRUST))
+    return float(max(1 - (by_luck / lead**2) ** 2, _LEAST_TRUST))
 
 
 def _refitted_scores(

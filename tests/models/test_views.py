@@ -1,0 +1,200 @@
+"""Further views in models, the verdict, biomarkers and `predict`."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from microbiome_assets.checks.signal import signal_tests
+from microbiome_assets.cohorts.cohort import Cohort, Records
+from microbiome_assets.cohorts.settings import Settings
+from microbiome_assets.cohorts.simulation import simulate_cohort
+from microbiome_assets.cohorts.views import comparisons, headline_inputs, inputs_served_by
+from microbiome_assets.errors import UserError
+from microbiome_assets.evaluation.biomarkers import biomarkers
+from microbiome_assets.evaluation.cross_cohort import cross_cohort
+from microbiome_assets.evaluation.frozen.validation import evaluate
+from microbiome_assets.evaluation.verdicts import validate
+from microbiome_assets.models.ensemble import Ensemble
+from microbiome_assets.models.predictor import Predictor
+from microbiome_assets.models.registry import make_model
+from microbiome_assets.models.saving import load_model, save_model
+from microbiome_assets.reports.answers import answer
+from microbiome_assets.stats.auroc import auroc
+
+BOTH = "microbiome+acids"
+PLANTED = [f"acid{number}" for number in range(4)]
+QUICK = Settings(folds=3, repeats=1)
+
+
+def study(seed=0, effect=0.0, shifted=None, scale="concentration") -> Cohort:
+    """Taxa with `effect`, and acids of which four are higher in the cases, or in `shifted`."""
+    cohort = simulate_cohort(cases=40, controls=40, taxa=30, effect=effect, seed=seed).cohort
+    logs = np.random.default_rng(seed).normal(np.linspace(0, 6, 30), 1, (len(cohort), 30))
+    logs[:, :4] += 1.8 * (cohort.label.to_numpy() if shifted is None else shifted)[:, None]
+    table = pd.DataFrame(np.exp(logs), cohort.samples.ids, [f"acid{n}" for n in range(30)])
+    samples = cohort.samples.view("microbiome").with_view("acids", table, scale)
+    return Cohort(f"site{seed}", samples, cohort.label)
+
+
+def lacking(cohort: Cohort, rows) -> Cohort:
+    table = cohort.samples.table("acids").copy()
+    table.iloc[np.asarray(rows)] = np.nan
+    return replace(cohort, samples=cohort.samples.with_tables({"acids": table}))
+
+
+def probability(model, cohort: Cohort) -> np.ndarray:
+    return model.predict_proba(cohort.samples)[:, 1]
+
+
+@cache
+def predictor(inputs=BOTH, scale="concentration") -> Predictor:
+    cohort = study(effect=1.5, scale=scale)
+    cohort = replace(cohort, samples=cohort.samples.view(inputs))
+    return Predictor.of(Ensemble().fit(cohort.samples, cohort.label), cohort)
+
+
+OLD, NEW = study(0), study(1)
+TAXA, ACIDS = study(1, effect=1.5).samples.abundance, NEW.samples.table("acids")
+
+
+def test_inputs_grow_with_the_views_and_not_with_their_subsets():
+    inputs = inputs_served_by(["microbiome", "a", "b", "c", "exposome", "markers"])
+    assert len(inputs) == 12
+    assert headline_inputs(set(inputs)) == "microbiome+a+b+c+exposome"
+    assert {("microbiome+b", "microbiome"), ("microbiome+b", "b")} <= set(comparisons(inputs))
+    assert inputs_served_by(["a", "exposome"]) == ["a", "exposome", "a+exposome"]
+
+
+@pytest.mark.parametrize("name", ["ensemble", "random_forest", "moco_gcn", "mhtp_rf", "ridge"])
+def test_a_model_learns_from_a_view_that_some_samples_lack(name, tmp_path):
+    old, new = lacking(OLD, range(0, 80, 5)), lacking(NEW, [0, 1])
+    model = make_model(name).fit(old.samples, old.label)
+    scores = probability(model, new)
+    assert auroc(new.label.to_numpy(), scores) > 0.85
+    assert probability(model, new[:1]) == pytest.approx(scores[:1])
+    without = replace(new, samples=new.samples.view("microbiome"))
+    assert probability(model, without)[:2] == pytest.approx(scores[:2])
+    save_model(model, tmp_path / "model")
+    assert probability(load_model(tmp_path / "model"), new) == pytest.approx(scores)
+
+
+def test_an_ensemble_without_a_view_is_the_one_that_never_had_it():
+    narrow = Ensemble().fit(OLD.samples.view("microbiome"), OLD.label)
+    wide = Ensemble().fit(OLD.samples, OLD.label).without(["acids"])
+    assert (probability(wide, NEW) == probability(narrow, NEW)).all()
+    assert wide.threshold_ == narrow.threshold_
+
+
+def test_having_a_view_is_no_evidence_and_gaps_that_tell_the_label_are_left_out():
+    controls = np.flatnonzero(OLD.label == 0)
+    noise = lacking(study(shifted=np.zeros(80)), controls[:14])
+    (committee,) = Ensemble().fit(noise.samples.view("acids"), noise.label).views_
+    assert abs(committee.held_out_[noise.samples.views["acids"].present].mean()) < 0.05
+
+    telling = lacking(OLD, controls[:30])
+    model = Ensemble().fit(telling.samples, telling.label)
+    assert list(model.left_out_) == ["acids"] and not model.rankers_
+
+    table = OLD.samples.table("acids").mask(np.random.default_rng(0).random((80, 30)) < 0.1)
+    gappy = OLD.samples.with_tables(
+        {"acids": table.assign(acid9=table.acid9.where(OLD.label == 1))}
+    )
+    assert list(Ensemble().fit(gappy.view("acids"), OLD.label).left_out_) == ["acid9 (acids)"]
+
+
+def test_the_verdict_the_opening_and_the_biomarkers_name_the_view_with_the_signal():
+    result = validate(OLD, QUICK, ["ensemble"])
+    assert result.reason.startswith("The acids view beats chance")
+    assert "The microbiome does not clearly beat chance" in result.reason
+    opening = answer(result, result, QUICK, "here", "")
+    assert "only acids beat chance alone" in opening.headline
+    assert any("a clear gain" in point.text for point in opening.points)
+    table = biomarkers(OLD, result.importances, QUICK, result).biomarkers
+    assert set(table.query("kind == 'acids'").feature[:4]) == set(PLANTED)
+    assert set(table.kind[table.above_cut]) == {"acids"}
+
+
+def test_a_batch_that_shows_in_one_view_confounds_the_cohort():
+    plate = OLD.label.to_numpy() ^ (np.arange(80) % 8 == 0)
+    cohort = study(shifted=plate)
+    metadata = pd.DataFrame({"plate": np.where(plate, "P1", "P2")}, cohort.samples.ids)
+    result = validate(replace(cohort, records=Records(metadata=metadata)), QUICK, ["ensemble"])
+    assert result.word == "confounded" and not result.inputs_with_signal
+    assert "acids view's score" in result.reason and "'plate'" in result.reason
+
+
+def test_views_share_the_level_of_one():
+    def passing(**lows):
+        rows = [(name.replace("_", "+"), low + 0.1, low) for name, low in lows.items()]
+        tests = signal_tests(pd.DataFrame(rows, columns=["inputs", "value", "low"]))
+        return list(tests.inputs[tests.signal])
+
+    assert passing(microbiome=0.505) == ["microbiome"]
+    assert passing(microbiome=0.505, a=0.4, microbiome_a=0.4) == []
+    assert passing(microbiome=0.505, a=0.7, microbiome_a=0.7) == ["microbiome", "a", "microbiome+a"]
+
+
+def test_a_view_is_carried_to_another_cohort_only_under_the_same_names():
+    def scored(other):
+        metrics = cross_cohort([OLD, other], None, Settings()).held_out_metrics
+        return metrics.query("model == 'ensemble' and metric == 'auroc'").set_index("inputs").value
+
+    assert scored(NEW)["acids"] > 0.9
+    renamed = NEW.samples.with_tables({"acids": ACIDS.add_prefix("other ")})
+    assert list(scored(replace(NEW, samples=renamed)).index) == ["microbiome"]
+
+
+def test_predict_scores_each_sample_from_the_views_that_it_has(tmp_path):
+    predictor().save(tmp_path / "model")
+    rows = Predictor.load(tmp_path / "model").predict(TAXA[:12], views={"acids": ACIDS[1:12]})
+    assert list(rows.inputs) == ["microbiome", *[BOTH] * 11]
+    assert rows.probability[0] == pytest.approx(predictor().predict(TAXA[:1]).probability[0])
+    alone = predictor().predict(TAXA[3:4], views={"acids": ACIDS[3:4]})
+    assert alone.probability[0] == pytest.approx(rows.probability[3])
+    assert {text.split()[0] for text in rows.driver_features[1:]} <= set(PLANTED)
+
+
+@pytest.mark.parametrize(
+    ("table", "words"),
+    [
+        (ACIDS * 1000, "another unit"),
+        (ACIDS / 10, "another unit"),
+        (np.log(ACIDS), "negative"),
+        (np.log1p(ACIDS), "scale"),
+        (ACIDS.div(ACIDS.sum(axis=1), axis=0), "another unit"),
+        (ACIDS.add_prefix("HMDB"), "lacks 30 of"),
+        (ACIDS.iloc[:, :15], "lacks 15 of"),
+    ],
+)
+def test_predict_refuses_a_view_in_another_unit_scale_or_naming(table, words):
+    with pytest.raises(UserError, match=words):
+        predictor().predict(TAXA, views={"acids": table}, drivers=0)
+
+
+def test_one_sample_in_another_unit_is_not_scored_and_shares_have_no_unit():
+    table = ACIDS.copy()
+    table.iloc[0] *= 1000
+    rows = predictor().predict(TAXA, views={"acids": table}, drivers=0)
+    assert list(rows.probability.isna()) == [True] + [False] * 79
+    shares = predictor("acids", "compositional")
+    scores = [shares.predict(own, drivers=0).probability for own in (table, ACIDS)]
+    assert list(scores[0]) == pytest.approx(list(scores[1]), abs=1e-4)
+
+
+def test_a_model_without_taxa_predicts_evaluates_and_knows_its_own_samples():
+    model, own = predictor("acids"), study(effect=1.5).samples.table("acids")
+    rows = model.predict(ACIDS)
+    assert auroc(NEW.label.to_numpy(), rows.probability.to_numpy()) > 0.9
+    assert not any("taxa" in text for text in [*rows.columns, *rows.attrs["notes"]])
+    assert model.predict(own, drivers=0).note.str.contains("training sample").all()
+    assert evaluate(model, NEW).word == "signal"
+
+
+def test_evaluate_uses_and_guards_a_view():
+    new = study(1, effect=1.5)
+    assert set(evaluate(predictor(), new).predictions.inputs) == {"microbiome", BOTH}
+    with pytest.raises(UserError, match="another unit"):
+        evaluate(predictor(), replace(new, samples=new.samples.with_tables({"acids": ACIDS * 50})))
