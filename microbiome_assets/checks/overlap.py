@@ -19,7 +19,7 @@ def cohort_overlap(
 ) -> CohortOverlap:
     found = [
         *shared_taxa_findings(cohorts, pooled).items(),
-        *shared_view_findings([c for c in cohorts if not pooled or c.name in pooled.names]).items(),
+        *shared_view_findings(cohorts, pooled).items(),
         *shared_variable_findings(cohorts).items(),
     ]
     pairs = links.cross_cohort_duplicates.to_numpy()

@@ -20,7 +20,8 @@ def shared_taxa_findings(
     holders = Counter(taxon for mean in means.values() for taxon in mean.index)
     findings = {}
     for row in (pooled or choose_cohorts(cohorts)).pooled_cohorts.itertuples():
-        mean = means[row.cohort]
+        if (mean := means[row.cohort]).empty:
+            continue
         shared = mean[np.array([holders[taxon] > 1 for taxon in mean.index], dtype=bool)]
         message = (
             f"{len(shared):,} of {len(mean):,} taxa, with {shared.sum() / (mean.sum() or 1):.0%} "

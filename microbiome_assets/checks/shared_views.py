@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from microbiome_assets.checks.results import PooledCohorts
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.findings import Finding, listing
 from microbiome_assets.cohorts.shared_views import SharedView, shared_views
@@ -14,8 +15,24 @@ from microbiome_assets.cohorts.views import COMPOSITIONAL
 _OTHER_UNIT = 2
 
 
-def shared_view_findings(cohorts: Sequence[Cohort]) -> dict[str, Finding]:
-    """One finding for all the pooled cohorts, or none if they have no further view."""
+def shared_view_findings(
+    cohorts: Sequence[Cohort], pooled: PooledCohorts | None = None
+) -> dict[str, Finding]:
+    """Why a cohort without taxa is not pooled, and which views the others are pooled on."""
+    outside = (
+        {}
+        if not pooled
+        else dict(pooled.pooled_cohorts.query("not pooled")[["cohort", "reason"]].values)
+    )
+    refused = {
+        cohort.name: Finding.of("shared_views", False, f"It is not pooled. {outside[cohort.name]}")
+        for cohort in cohorts
+        if cohort.name in outside and not cohort.has_taxa
+    }
+    return _of_pool([cohort for cohort in cohorts if cohort.name not in outside]) | refused
+
+
+def _of_pool(cohorts: Sequence[Cohort]) -> dict[str, Finding]:
     views = shared_views({cohort.name: cohort.samples for cohort in cohorts})
     if not views or len(cohorts) == 1:
         return {}

@@ -43,7 +43,9 @@ def view_scale_of(
         return TRANSFORMED, "its values are small and lack the long tail of amounts, as logs do"
     if is_sequenced:
         return COMPOSITIONAL, "it comes from reads, whose total is arbitrary"
-    if are_whole and not are_compounds and (known == 0).any() and 0 < (known == 1).mean() < 0.2:
+    # Peak areas are whole numbers too, but hardly ever as small as a count of 1.
+    are_counts = are_whole and (known == 1).sum() > 0.005 * known.size and known.max() > 1
+    if are_counts and not are_compounds and (known == 0).any():
         return COMPOSITIONAL, "it holds counts"
     return CONCENTRATION, "its values are not negative, and add up to no common total"
 

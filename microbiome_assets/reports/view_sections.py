@@ -7,7 +7,9 @@ from microbiome_assets.cohorts.results import CheckedCohort
 from microbiome_assets.cohorts.views import MICROBIOME
 from microbiome_assets.evaluation.results import (
     Confounding,
+    DatasetPanel,
     ExposurePredictability,
+    Panel,
     SelectedCovariates,
 )
 from microbiome_assets.reports import wording
@@ -21,8 +23,8 @@ from microbiome_assets.tables import AnyTables
 
 _OF_TAXA = (
     *(stats.DifferentialAbundance, stats.MethodAgreement, stats.Diversity, stats.Mediation),
-    *(stats.ExposureNetwork, stats.Cooccurrence, stats.ViewMediation),
-    *(SelectedCovariates, Confounding, ExposurePredictability),
+    *(stats.ExposureNetwork, stats.Cooccurrence, stats.ViewMediation, stats.MetaAnalysis),
+    *(SelectedCovariates, Confounding, ExposurePredictability, Panel, DatasetPanel),
 )
 
 

@@ -52,7 +52,9 @@ def test_inspect_gives_the_right_counts(name, shape):
     ],
 )
 def test_add_gives_the_right_counts(tmp_path, name, rank, features):
-    assert added(tmp_path, name, rank).samples.abundance.shape == (16, features)
+    views = added(tmp_path, name, rank).samples.measured_views
+    expected = {"functions" if "humann" in name else "microbiome": (16, features)}
+    assert {view: own.table.shape for view, own in views.items()} == expected
 
 
 @pytest.mark.parametrize(

@@ -42,7 +42,7 @@ def opened(name):
         ("taxpasta/metaphlan.tsv", "taxpasta", 3, 56, "counts"),
         ("sylph", "sylph", 2, 229, "percent"),
         ("cmd_short_names/short.csv", "CSV table", 2, 25, "percent"),
-        ("humann/multi_sample_genefamilies.tsv", "HUMAnN", 2, 25, "other"),
+        ("humann/multi_sample_genefamilies.tsv", "HUMAnN", 2, 25, "compositional"),
         ("r_objects/CRC_abd.RData", "R table", 551, 484, "fractions"),
         ("r_objects/physeq.rds", "phyloseq", 230, 7726, "counts"),
         (f"{MGNIFY}105364_taxonomy_abundances_SSU_v4.1.tsv", "MGnify summary", 80, 1194, "counts"),

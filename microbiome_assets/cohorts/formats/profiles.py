@@ -142,7 +142,10 @@ def abundances(grid: Grid, rows: Sequence[int], columns: Sequence[int], hints: H
             if column >= grid.widths[row]:
                 problem = "the line ends early. Is the file cut short?"
             elif grid.numbers[row, column] < 0 and not hints.is_view:
-                problem = f"{cell} is negative, as in a transformed table. Give counts or shares."
+                problem = (
+                    f"{cell} is negative, as in a transformed table. Give counts or shares. A "
+                    "table that holds no taxa goes in --view NAME=FILE."
+                )
             elif not is_missing(cell):
                 problem = f"{listing([cell])} is not a number. Correct the cell."
             elif gaps_are_zero or hints.is_view:
