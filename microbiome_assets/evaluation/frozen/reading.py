@@ -44,7 +44,7 @@ def as_model_reads(
         for name, values in given.variables.items()
         if is_number.get(str(name)) == pd.api.types.is_numeric_dtype(values)
     }
-    as_it_is = {"recode": {}, "above": None, "missing": [], "decimal": "point"}
+    as_it_is: dict[str, object] = {"recode": {}, "above": None, "missing": [], "decimal": "point"}
     recipes = [
         recipe | as_it_is | {"column": _made(recipe["name"])} if recipe["name"] in own else recipe
         for recipe in predictor.recipes

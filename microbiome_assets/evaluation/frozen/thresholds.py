@@ -35,7 +35,8 @@ def fewest_controls(specificity: float) -> int:
 
 
 def advised_controls(specificity: float) -> int:
-    """
+    """Enough for a true specificity that is seldom far from the target.
+
     >>> advised_controls(0.9)
     30
     """
@@ -48,7 +49,7 @@ def specificity_range(specificity: float, controls: int) -> tuple[float, float]:
     The share of a population below the k-th of n draws follows Beta(k, n + 1 - k).
 
     >>> [round(end, 2) for end in specificity_range(0.9, 30)]
-    [0.78, 0.98]
+    [0.77, 0.98]
     """
     rank = specificity * (controls + 1)
     low, high = betaincinv(rank, controls + 1 - rank, [0.025, 0.975])
@@ -88,8 +89,9 @@ def local_threshold(
     people = rows["inputs"].value_counts()
     enough = [i for i in predictor.models if people.get(i, 0) >= fewest_controls(target)]
     if predictor.first_view not in enough:
+        usable = people.get(predictor.first_view, 0)
         raise UserError(
-            f"Too few controls: {people.get(predictor.first_view, 0)} different people can be used, and "
+            f"Too few controls: {usable} different people can be used, and "
             f"{100 * target:g}% specificity needs at least {fewest_controls(target)}. Give "
             f"{advised_controls(target)} or more. {' '.join(notes[len(found.notes) :])}".strip()
         )

@@ -134,7 +134,7 @@ def _scores(found: FrozenScores, cohort: Cohort) -> pd.DataFrame:
     rows = found.as_predicted.reset_index(drop=True)
     return rows.assign(
         person=rows["group"],
-        diagnosis=rows["sample_id"].map(cohort.records.diagnoses).fillna(""),
+        diagnosis=rows["sample_id"].map(cohort.records.diagnoses).astype("str").fillna(""),
         status=rows["sample_id"].map(cohort.label).map(_STATUS).fillna("other"),
         call=rows["call"].map(_STATUS),
         inputs=rows["scored_by"],

@@ -42,5 +42,5 @@ def _describe(values: pd.Series, label: pd.Series) -> Iterator[dict[str, Any]]:
     for level, members in label.groupby(levels, observed=True):
         for status in (1, 0):
             count = (members == status).sum()
-            share = count / (label == status).sum()
+            share = count / max((label == status).sum(), 1)
             yield {"level": level, "label": status, "people": count, "share": share}

@@ -100,7 +100,7 @@ def model_card(
     )
     metrics = metrics.reindex(columns=["test", *Validation.validation_metrics.columns])
     metrics = metrics.astype(dict.fromkeys(["value", "low", "high"], float))
-    name = [markdown_text(training.dataset), version and f"version {version.number}"]
+    name = [markdown_text(training.dataset), f"version {version.number}" if version else ""]
     sections = {
         "What it was trained on": _data(predictor, version, training),
         "For whom": _use(predictor, training.tables),
@@ -112,7 +112,7 @@ def model_card(
         "For research use only. This is not a medical device, and must not be used to diagnose "
         "anyone or to guide their care.",
         "**Simulated data.** It says nothing about real patients." * training.simulated,
-        version and f"Saved on {version.created[:10]}. {markdown_text(version.reason)}",
+        f"Saved on {version.created[:10]}. {markdown_text(version.reason)}" if version else "",
         *(text for title, own in sections.items() for text in (f"## {title}", *own)),
     ]
     return readable("\n\n".join(filter(None, parts)) + "\n")

@@ -113,8 +113,9 @@ def _calibration(result: Evaluation) -> Iterator[Point]:
     )
     text += _side(intercept, 0, ": clearly too high", ": clearly too low") + "."
     if slope is not None:
-        reading = _side(slope, 1, ": they are too extreme", ": they are too timid")
-        text += f" The slope is {wording.estimate(slope)}, where 1 is right{reading}."
+        reading = _side(slope, 1, "too extreme", "too timid")
+        text += f" The slope is {wording.estimate(slope)}, where 1 is right"
+        text += f": the probabilities are {reading}." if reading else "."
     yield Point("Calibration.", text)
 
 

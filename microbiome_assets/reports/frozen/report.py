@@ -62,7 +62,7 @@ def _performance(result: Evaluation, prevalence: float) -> list[Block]:
     caption = (
         "With 95% intervals. Sensitivity and specificity are those of the model's own threshold. "
         "Sensitivity at 90% specificity is read off these samples' curve, at a threshold that "
-        "could not be known in advance. As in `predict`, a sample that lacks a column's variables "
+        "could not be known in advance. A sample that lacks a column's variables "
         "is scored by a narrower model."
     )
     metrics = replace(listings.metrics_listing(result), caption=caption)
