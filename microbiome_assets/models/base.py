@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.views import joined
 from microbiome_assets.models.labels import ClassifierById, cases_and_controls
+from microbiome_assets.models.site_balance import in_foreground
 from microbiome_assets.models.view_ranks import ViewRanker
 from microbiome_assets.stats.giveaways import giveaways_of
 
@@ -82,4 +83,8 @@ class CohortModel(ClassifierById, BaseEstimator):
 
 def _giveaway_views(samples: Samples, label: np.ndarray) -> dict[str, str]:
     further = samples.further_views
-    return giveaways_of(samples.view(joined(*further)), label) if further else {}
+    if not further:
+        return {}
+    # The background has no further view, and no case either.
+    own = in_foreground(samples.origin, label)
+    return giveaways_of(samples.view(joined(*further))[own], label[own])

@@ -182,3 +182,13 @@ def test_add_takes_a_cohort_without_cases_only_in_another_role(tmp_path):
         add_cohort(tmp_path, "gut.far", role="test", **options)
     add_cohort(tmp_path, "gut.far", role="external", **options)
     assert len(load_cohort(tmp_path / "data/gut/far").others) == 8
+
+
+def test_background_without_a_further_view_leaves_it_in_the_model():
+    own = study(0)
+    acids = pd.DataFrame(np.random.default_rng(0).random((40, 5)), own.samples.ids)
+    own = replace(own, samples=own.samples.with_view("acids", acids, "concentration"))
+    models = across.train_pooled([own], Settings(), background=[patients(1)])
+    model = models["ensemble", "microbiome+acids"]
+    assert model.inputs_ == "microbiome+acids"
+    assert not model.left_out_
