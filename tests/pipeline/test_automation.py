@@ -113,6 +113,9 @@ def test_the_schedules_skip_unless_something_changed(project, instance):
     project.report_of("gut.a").unlink()
     (project.data_of("gut") / "dataset.yaml").write_text("folds: 3\nrepeats: 1\n")
     assert "gut out of date: follows gut.a" in datasets.evaluate_tick(context).skip_message
+    add_simulated(project, "gut.new")
+    keys = [r.tags[history.PARTITION_TAG] for r in cohorts.evaluate_tick(context).run_requests]
+    assert keys == ["gut.a", "gut.b", "gut.new"]
 
 
 def test_without_a_webserver_the_sensor_names_the_waiting_cohort(project, instance):

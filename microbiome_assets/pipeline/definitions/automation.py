@@ -55,7 +55,9 @@ def build_schedules(project: Project, loaded: Sequence[str]) -> list[dg.Schedule
             unloaded = unloaded_keys(project, loaded)
             for target in found.due:
                 if (own := job_name(target.key)) == job:
-                    requests.append(_request(target, is_loaded=target.key not in unloaded))
+                    request = _request(target, is_loaded=target.key not in unloaded)
+                    # Several runs of one tick need keys. Unlike a sensor's, these last a tick.
+                    requests.append(request.with_replaced_attrs(run_key=target.key))
                 else:
                     found.remarks.append(f"{target.key} is out of date, and left to nightly_{own}.")
             return requests or dg.SkipReason(found.message)
