@@ -19,7 +19,7 @@ from tests.projects import bring_up_to_date, command, states
 
 REPORTS = {"cohort_report", "dataset_report"}
 STATISTICS = {"differential_abundance", "mediation_results", "selected_covariates"}
-READ_RECORDS = {"verdict", "dataset_verdict", "cohort_links"}
+READ_RECORDS = {"verdict", "dataset_verdict", "cohort_links", "dataset_model"}
 READ_RECORDS |= {"other_diagnoses", "external_links", "dataset_other_diagnoses"}
 BY_SUBGROUP = {
     scope + name for scope in ("", "dataset_") for name in ("participants", "subgroup_metrics")
