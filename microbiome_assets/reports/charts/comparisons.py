@@ -39,7 +39,7 @@ def methods_chart(tables: AnyTables) -> Chart:
 
 def headline_chart(tables: AnyTables) -> Chart:
     """The same for the scores that are stored beside a report."""
-    return _aurocs("headline", Headline.of(tables).headline)
+    return _aurocs("headline", Headline.of(tables).headline.assign(metric="auroc"))
 
 
 def _aurocs(name: str, table: pd.DataFrame, title: str = "Each model and input") -> Chart:
