@@ -172,6 +172,8 @@ def test_checks_that_a_failed_click_never_ran_are_not_left_failed(project, insta
 
     (request,) = recordings()
     assert not request.asset_selection
-    assert {key.name for key in request.asset_check_keys} == {"unique_ids", "up_to_date"}
+    skipped = {key.to_user_string() for key in request.asset_check_keys}
+    assert {"raw_abundance:unique_ids", "raw_metadata:unique_ids"} <= skipped
+    assert "raw_abundance:valid_abundances" not in skipped
     assert execute(definitions, instance, request).success
     assert not recordings()
