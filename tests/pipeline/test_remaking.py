@@ -18,12 +18,8 @@ from microbiome_assets.pipeline.storage.shelf import Shelf
 from tests.projects import bring_up_to_date, command, states
 
 REPORTS = {"cohort_report", "dataset_report"}
-STATISTICS = {"differential_abundance", "mediation_results", "selected_covariates"}
 READ_RECORDS = {"verdict", "dataset_verdict", "cohort_links", "dataset_model"}
 READ_RECORDS |= {"other_diagnoses", "external_links", "dataset_other_diagnoses"}
-BY_SUBGROUP = {
-    scope + name for scope in ("", "dataset_") for name in ("participants", "subgroup_metrics")
-}
 
 
 def append(path, text):
@@ -35,19 +31,23 @@ def append(path, text):
     [
         ("a/cohort.yaml", "citation: A study.", REPORTS),
         ("dataset.yaml", "mediation_interaction: true", {"mediation_results", "cohort_report"}),
-        # Only what reads the cohort's records follows.
-        (
-            "a/cohort.yaml",
-            "subgroups: [diet]",
-            {"raw_abundance", "raw_metadata", "checked_cohort", *STATISTICS, *READ_RECORDS}
-            | {*BY_SUBGROUP, *REPORTS},
-        ),
     ],
 )
 def test_an_edit_remakes_only_what_reads_it_and_no_model(project, file, line, expected):
     append(project.data_of("gut") / file, line + "\n")
     assert bring_up_to_date(project) == expected
     assert len(ModelVersions(project.models_of("gut")).all()) == 1
+
+
+def test_a_new_subgroup_is_reported_and_refits_no_model(project):
+    append(project.data_of("gut.a") / "cohort.yaml", "subgroups: [diet]\n")
+    remade = bring_up_to_date(project)
+    assert not remade & {"trained_models", "validation_metrics", "cross_cohort_metrics"}
+    assert not remade & {"pooled_model", "biomarkers", "panel", "dataset_panel"}
+    assert len(ModelVersions(project.models_of("gut")).all()) == 1
+    for key, name in (("gut.a", "subgroup_metrics"), ("gut", "dataset_subgroup_metrics")):
+        assert "diet" in Shelf(project, key, name).part(name)["variable"].tolist()
+        assert "diet: omnivore" in project.report_of(key).read_text()
 
 
 def test_a_file_that_is_saved_again_in_another_form_stops_at_its_raw_table(project):
