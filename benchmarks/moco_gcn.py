@@ -38,6 +38,4 @@ def rows() -> Iterator[Row]:
             f"at most {most} Y",
             seconds <= most * yardstick(),
         )
-    yield Row(
-        "Ablation, Spain", cpu_seconds(lambda: ablation(spain, Settings()), 1)
-    )
+    yield Row("Ablation, Spain", cpu_seconds(lambda: ablation(spain, Settings()), 1))

@@ -98,8 +98,8 @@ def _off_scale(
     if not filled.any():
         return []
     are_counts = (broken[filled] == 0).mean()
-    # One negative cell is a slip in a taxon, to be refused, and no sign of a variable.
-    gap_share, is_negative = gaps.mean(axis=0), (numbers < 0).sum(axis=0) > 1
+    # A few negative cells are slips in a taxon, to be refused, and no sign of a variable.
+    gap_share, is_negative = gaps.mean(axis=0), (numbers < 0).sum(axis=0) > 1 + len(numbers) / 10
     suspect = gap_share == 1
     if len(numbers) >= 5 and filled.sum() >= 5:
         suspect |= (gap_share > 0.1) & ((gap_share[taxa] > 0).mean() < 0.25)
