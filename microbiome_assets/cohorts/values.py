@@ -33,7 +33,7 @@ def folded(text: str) -> str:
 @lru_cache(maxsize=2**16)
 def squashed(name: str) -> str:
     """A column's name as its letters and digits alone, so that `#Sample ID` is `sampleid`."""
-    return _NOT_ALPHANUMERIC.sub("", folded(name))
+    return _NOT_ALPHANUMERIC.sub("", name.lower() if name.isascii() else folded(name))
 
 
 def is_missing(text: str) -> bool:
