@@ -31,6 +31,7 @@ from microbiome_assets.reports.journal.subgroups import (
     subgroup_methods,
 )
 from microbiome_assets.reports.left_out_rates import left_out_rates, rate_blocks, rate_points
+from microbiome_assets.reports.lineages import lacks_taxa
 from microbiome_assets.reports.methods import cross_validation_evidence, dataset_methods
 from microbiome_assets.reports.page import Block, Listing, Point, Section, cohort_links, render
 from microbiome_assets.reports.scores import (
@@ -48,7 +49,7 @@ from microbiome_assets.reports.sections import (
     performance_blocks,
 )
 from microbiome_assets.reports.verdicts import adjustment_blocks
-from microbiome_assets.reports.view_sections import applicable, lacks_taxa
+from microbiome_assets.reports.view_sections import applicable
 from microbiome_assets.stats.results import MetaAnalysis
 from microbiome_assets.tables import AnyTables, Table
 

@@ -1,4 +1,4 @@
-"""The one rule that a table which names an OTU gives its lineage too."""
+"""What reports do with lineages: an OTU is given its own, and without any there are no taxa."""
 
 import re
 
@@ -38,3 +38,12 @@ def names_an_otu(names: pd.Series | pd.Index, tables: AnyTables) -> bool:
     """Whether any of these is a taxon whose name does not tell what it is."""
     taxa = [name for name in names.unique() if isinstance(name, str)]
     return taxon_labels(tables, taxa) != taxa
+
+
+def lacks_taxa(tables: AnyTables) -> bool:
+    return CheckedCohort.lineages.is_in(tables) and CheckedCohort.of(tables).lineages.empty
+
+
+def of_its_features(text: str, tables: AnyTables) -> str:
+    """A fixed text on taxa, as it reads for a cohort that has only further views."""
+    return text.replace("taxa", "features") if lacks_taxa(tables) else text

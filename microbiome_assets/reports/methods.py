@@ -19,6 +19,7 @@ from microbiome_assets.evaluation.results import (
 )
 from microbiome_assets.models.registry import FURTHER_VIEWS, MODELS
 from microbiome_assets.reports import wording
+from microbiome_assets.reports.lineages import lacks_taxa, of_its_features
 from microbiome_assets.reports.page import Point
 from microbiome_assets.reports.scores import (
     HEADLINE_MODEL,
@@ -68,7 +69,7 @@ def cohort_methods(tables: AnyTables, settings: Settings) -> list[Point]:
         Point("Validation.", _cross_validation(scores, settings)),
         Point("Verdict.", VERDICT_METHOD),
         Point("Statistics.", " ".join(_statistics(tables, settings))),
-        Point("Further analyses.", " ".join(_further(tables))),
+        Point("Further analyses.", of_its_features(" ".join(_further(tables)), tables)),
     ]
 
 
@@ -77,7 +78,9 @@ def dataset_methods(
 ) -> list[Point]:
     """Paragraphs on a dataset, whose headline `scores` are of one cohort or of left-out ones."""
     validation = (
-        _cross_validation(scores, settings) if cohorts == 1 else _transfer(cohorts, settings)
+        _cross_validation(scores, settings)
+        if cohorts == 1
+        else _transfer(cohorts, settings, tables)
     )
     pooling = (
         "Each taxon's difference between cases and controls was measured in each cohort as Hedges' "
@@ -159,7 +162,12 @@ def _cross_validation(scores: Validation, settings: Settings) -> str:
     )
 
 
-def _transfer(cohorts: int, settings: Settings) -> str:
+def _transfer(cohorts: int, settings: Settings, tables: AnyTables) -> str:
+    joined = (
+        "the views that they share, joined by their features' names"
+        if lacks_taxa(tables)
+        else "the union of their taxa, with an absent taxon as zero"
+    )
     turns = (
         "Each cohort was left out in turn"
         if cohorts <= cross_cohort.MOST_POOLED_FITS
@@ -167,8 +175,8 @@ def _transfer(cohorts: int, settings: Settings) -> str:
         "left out in turn"
     )
     return (
-        f"{turns}, and scored by a model trained on the rest (seed {settings.seed}), on the union "
-        "of their taxa, with an absent taxon as zero, and on the clinical variables that they "
+        f"{turns}, and scored by a model trained on the rest (seed {settings.seed}), on "
+        f"{joined}, and on the clinical variables that they "
         "share. In training, each cohort's classes were weighted to the overall share of cases. "
         "People in several cohorts were recognised by their profiles, and were never on both "
         "sides. A test cohort's own labels were used to hide from the model any variable that "

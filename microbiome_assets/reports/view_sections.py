@@ -14,6 +14,7 @@ from microbiome_assets.evaluation.results import (
 )
 from microbiome_assets.reports import wording
 from microbiome_assets.reports.charts import views as charts
+from microbiome_assets.reports.lineages import lacks_taxa
 from microbiome_assets.reports.page import Block, Listing, Point
 from microbiome_assets.reports.sections import charts_of
 from microbiome_assets.stats import results as stats
@@ -26,10 +27,6 @@ _OF_TAXA = (
     *(stats.ExposureNetwork, stats.Cooccurrence, stats.ViewMediation, stats.MetaAnalysis),
     *(SelectedCovariates, Confounding, ExposurePredictability, Panel, DatasetPanel),
 )
-
-
-def lacks_taxa(tables: AnyTables) -> bool:
-    return CheckedCohort.lineages.is_in(tables) and CheckedCohort.of(tables).lineages.empty
 
 
 def applicable(tables: AnyTables) -> AnyTables:

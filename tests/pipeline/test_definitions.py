@@ -94,6 +94,7 @@ def test_ena_is_upstream_of_the_raw_tables(tmp_path):
         "raw_ena_runs",
         "raw_ena_samples",
         "raw_abundance",
+        "raw_views",
         "data_folder",
     }
 

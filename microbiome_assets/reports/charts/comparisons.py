@@ -13,6 +13,7 @@ from microbiome_assets.evaluation.results import (
 )
 from microbiome_assets.reports import canvas, wording
 from microbiome_assets.reports.chart import Chart
+from microbiome_assets.reports.lineages import of_its_features
 from microbiome_assets.reports.results import Headline
 from microbiome_assets.reports.rows import Estimates, interval_rows, labelled_rows, swatch
 from microbiome_assets.reports.scores import headline, inputs_of, where
@@ -129,7 +130,8 @@ def leakage_chart(tables: AnyTables) -> Chart:
         "intervals for real labels, and span 95% of the shuffles. Every row selects taxa by a "
         "test, so even the strict scores differ from those of the main models."
     )
-    draw = partial(_audit, real, shuffled)
+    names = {protocol: of_its_features(name, tables) for protocol, name in PROTOCOLS.items()}
+    draw, caption = partial(_audit, real, shuffled, names), of_its_features(caption, tables)
     return Chart("leakage_audit", title, caption, {"leakage_audit": table}, draw)
 
 
@@ -150,7 +152,7 @@ def _by_inputs(scores: pd.DataFrame, axis: str, signed: bool) -> Figure:
     return interval_rows(names, series, axis, 0 if signed else 0.5, notes, most=1, dodge=False)
 
 
-def _audit(real: pd.DataFrame, shuffled: pd.DataFrame) -> Figure:
+def _audit(real: pd.DataFrame, shuffled: pd.DataFrame, names: dict[str, str]) -> Figure:
     on_real, on_shuffled = canvas.dot(canvas.INK), canvas.dot(canvas.MUTED, "D", filled=False)
     earned, leaked = canvas.tint(canvas.BLUE, 0.45), canvas.tint(canvas.RED, 0.55)
     keys = [
@@ -163,7 +165,7 @@ def _audit(real: pd.DataFrame, shuffled: pd.DataFrame) -> Figure:
         title: list(scores["value"].map(wording.number).where(scores["protocol"] != "", ""))
         for title, scores in (("Real", real), ("Shuffled", shuffled))
     }
-    labels = [PROTOCOLS.get(protocol, "") for protocol in real["protocol"]]
+    labels = [names.get(protocol, "") for protocol in real["protocol"]]
     figure, axes = labelled_rows(labels, "AUROC", keys, notes, row_height=0.28, plot_width=2.3)
     for row, model in real.loc[real["protocol"] == "", "model"].items():
         place = axes.get_yaxis_transform()

@@ -69,9 +69,7 @@ def subgroup_blocks(tables: AnyTables, verdict: Verdict) -> list[Block]:
             _listing("held_out_subgroups", title, each, _LEADING, caption, True),
         ]
     if verdict.word != SIGNAL:
-        text = (
-            "The verdict finds no sound signal in the microbiome, and no subgroup can overturn it."
-        )
+        text = "The verdict finds no sound signal, and no subgroup can overturn it."
         blocks.insert(0, Point("Not a finding.", text, warning=True))
     return [block for block in blocks if not isinstance(block, Listing) or len(block.shown)]
 
