@@ -9,6 +9,7 @@ from microbiome_assets.checks.results import Verdict
 from microbiome_assets.cohorts.cohort import Cohort, pool
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.settings import Settings
+from microbiome_assets.cohorts.views import MICROBIOME
 from microbiome_assets.evaluation.features import TAXON, described, feature_values
 from microbiome_assets.evaluation.results import Biomarkers, DatasetBiomarkers
 from microbiome_assets.evaluation.splits import Subjects, id_order
@@ -68,14 +69,15 @@ def dataset_biomarkers(
 
 
 def robust_taxa(ranking: pd.DataFrame, tests: pd.DataFrame, level: float) -> pd.DataFrame:
-    """The taxa that are above the cut, significant in the same direction, and consistent.
+    """The measured features that are above the cut, significant that same way, and consistent.
 
     Args:
         ranking: `biomarkers` or `dataset_biomarkers`.
-        tests: Each `taxon` with its adjusted `effect` and `q`.
+        tests: Each `taxon` with its adjusted `effect` and `q`, and any `view`.
     """
-    taxa = ranking[(ranking["kind"] == TAXON) & ranking["above_cut"]]
-    taxa = taxa.merge(tests[["taxon", "effect", "q"]].rename(columns={"taxon": "feature"}))
+    tests = tests.rename(columns={"taxon": "feature"})
+    tests["kind"] = tests["view"].replace(MICROBIOME, TAXON) if "view" in tests else TAXON
+    taxa = ranking[ranking["above_cut"]].merge(tests[["feature", "kind", "effect", "q"]])
     agrees = (taxa["effect"] > 0) == (taxa["direction"] == "cases")
     steady = taxa["stability"] >= CONSISTENT
     if "consistency" in taxa:

@@ -5,6 +5,7 @@ import pandas as pd
 
 from microbiome_assets.checks.results import CONFOUNDED, SIGNAL, Verdict
 from microbiome_assets.checks.signal import CHANCE
+from microbiome_assets.cohorts.views import MICROBIOME
 from microbiome_assets.evaluation.biomarkers import CONSISTENT, SHUFFLES, robust_taxa
 from microbiome_assets.evaluation.results import Ablation, Biomarkers
 from microbiome_assets.reports import wording
@@ -31,12 +32,12 @@ def biomarker_blocks(tables: AnyTables, verdict: Verdict, tests: Table) -> list[
         *charts_of(tables, Ablation.ablation, biomarkers.ablation_chart),
     ]
     if verdict.word == CONFOUNDED:
-        text = "These taxa may mark the flaw, and should not be reported as biomarkers."
+        text = "These features may mark the flaw, and should not be reported as biomarkers."
         return [Point("Confounded.", text, warning=True), *charts]
     if verdict.word != SIGNAL:
         text = (
-            "The microbiome does not predict the diagnosis clearly better than chance here. Some "
-            "taxa always rank first, even in noise, so these should not be reported as biomarkers."
+            "No measured view predicts the diagnosis clearly better than chance here. Some "
+            "features always rank first, even in noise, so do not report these as biomarkers."
         )
         return [Point("Probably noise.", text, warning=True), *charts]
     if "above_cut" not in ranking or not tests.is_in(tables):
@@ -46,11 +47,12 @@ def biomarker_blocks(tables: AnyTables, verdict: Verdict, tests: Table) -> list[
 
 def panel_blocks(tables: AnyTables, verdict: Verdict) -> list[Block]:
     """The final panel with its strict score, and the score of each size."""
-    if not (result := panels.panel_among(tables)):
+    if not (result := panels.panel_among(tables)) or result.panel_metrics.empty:
         return []
     chart, table = panels.panel_chart(tables), result.panel
     if verdict.word != SIGNAL or table.empty:
         why = "It may only mark the flaw." if verdict.word == CONFOUNDED else "There is no signal."
+        why = "The taxa alone show no signal." if verdict.word == SIGNAL else why
         return [Point("No panel is recommended.", why, warning=True), chart]
     area, sensitivity, specificity = (
         first(result.panel_metrics, size=len(table), metric=metric)
@@ -93,8 +95,10 @@ def method_points(tables: AnyTables) -> list[Point]:
 def _robust(tables: AnyTables, ranking: pd.DataFrame, tests: pd.DataFrame) -> Block:
     robust = robust_taxa(ranking, tests, wording.LEVEL)
     is_pooled = "cohorts" in ranking and ranking["cohorts"].max() > 1
+    has_views = "view" in tests and (tests["view"] != MICROBIOME).any()
+    one, several = ("feature", "features") if has_views else ("taxon", "taxa")
     rule = (
-        "A robust taxon is more important to the model than shuffled labels usually make any,"
+        f"A robust {one} is more important to the model than shuffled labels usually make any,"
         " differs in "
         "the same direction at a false discovery rate of 5% after adjusting for any covariates, "
         f"and is among the leading features in at least {CONSISTENT:.0%} of folds"
@@ -102,22 +106,24 @@ def _robust(tables: AnyTables, ranking: pd.DataFrame, tests: pd.DataFrame) -> Bl
         + "."
     )
     if robust.empty:
-        return Point("No single taxon is robust.", f"{rule} The ranking only suggests candidates.")
+        return Point(f"No single {one} is robust.", f"{rule} The ranking only suggests candidates.")
     top = robust.head(_MOST_ROBUST)
     shown = pd.DataFrame(
         {
-            "Taxon": wording.taxon_labels(tables, top["feature"]),
+            one.capitalize(): wording.taxon_labels(tables, top["feature"]),
             "Higher in": top["direction"],
             "Rank": top["rank"].astype(str),
             "q": top["q"].map(wording.probability),
             "Folds": top["stability"].map("{:.0%}".format),
         }
     )
+    if has_views:
+        shown[one.capitalize()] += " (" + top["kind"] + ")"
     if is_pooled:
         shown["Cohorts"] = biomarkers.agreeing_cohorts(top)
     caption = f"{rule} These are candidates for study, not validated biomarkers."
     caption += wording.the_first(len(top), len(robust), "most important")
-    title = wording.counted(len(robust), "robust taxon", "robust taxa")
+    title = wording.counted(len(robust), f"robust {one}", f"robust {several}")
     return Listing("robust_taxa", title, shown, robust, caption, list(shown.columns[2:]))
 
 

@@ -13,7 +13,7 @@ from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.cohorts.simulation import simulate_cohort
 from microbiome_assets.cohorts.views import comparisons, headline_inputs, inputs_served_by
 from microbiome_assets.errors import UserError
-from microbiome_assets.evaluation.biomarkers import biomarkers
+from microbiome_assets.evaluation.biomarkers import biomarkers, robust_taxa
 from microbiome_assets.evaluation.cross_cohort import cross_cohort
 from microbiome_assets.evaluation.frozen.validation import evaluate
 from microbiome_assets.evaluation.verdicts import validate
@@ -115,6 +115,9 @@ def test_the_verdict_the_opening_and_the_biomarkers_name_the_view_with_the_signa
     table = biomarkers(OLD, result.importances, QUICK, result).biomarkers
     assert set(table.query("kind == 'acids'").feature[:4]) == set(PLANTED)
     assert set(table.kind[table.above_cut]) == {"acids"}
+    tests = pd.DataFrame({"taxon": "acid0", "view": ["microbiome", "acids"], "effect": 1, "q": 0})
+    robust = robust_taxa(table.assign(above_cut=True), tests, 0.05)
+    assert robust[["feature", "kind"]].to_numpy().tolist() == [["acid0", "acids"]]
 
 
 def test_a_batch_that_shows_in_one_view_confounds_the_cohort():
