@@ -74,6 +74,14 @@ def test_a_laboratory_export_with_annotations_limits_and_gaps(tmp_path):
     assert profiles.table.isna().sum().sum() == 1
 
 
+def test_a_long_table_leaves_what_it_does_not_list_unmeasured(tmp_path):
+    table = np.log(amounts() / 60)
+    rows = table.rename_axis("sample").reset_index().melt("sample", var_name="compound")
+    add_view(tmp_path, rows.iloc[1:].to_csv(index=False))
+    table.iloc[0, 0] = np.nan
+    np.testing.assert_allclose(loaded(tmp_path).samples.table("acids"), table)
+
+
 def test_samples_named_after_treatments_do_not_make_taxa_metabolites(tmp_path):
     table = counts().rename(columns=lambda name: name.split()[0] + name[-3:])
     table.index = [f"{food}_{n}" for food in ("Saline", "Glucose") for n in range(6)]

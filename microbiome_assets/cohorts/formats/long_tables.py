@@ -15,6 +15,10 @@ from microbiome_assets.errors import UserError
 
 _WIDEST = 400
 _TAXON_HEADINGS = frozenset([*names.TAXON_ID, *names.TAXON_NUMBER, "genomefile"]) - {"name"}
+_FEATURE_HEADINGS = (
+    *("metabolite", "compound", "analyte", "biochemical", "pathway", "function", "genefamily"),
+    *("gene", "protein", "variable", "name"),
+)
 _SAMPLE_HEADINGS = (*names.SAMPLE_ID, "samplefile")
 
 
@@ -31,6 +35,10 @@ def widened(grid: Grid, hints: Hints) -> tuple[Grid, pd.DataFrame] | None:
         for c, cells in enumerate(zip(*tried, strict=True))
         if headers[c] not in _SAMPLE_HEADINGS[:3] and _describes_taxa(headers[c], cells)
     ]
+    if hints.is_view:
+        about_taxa = [c for c, name in enumerate(headers) if name in _FEATURE_HEADINGS][
+            :1
+        ] or about_taxa
     if not about_taxa:
         return None
     grid = _without_units_and_total(grid, about_taxa)
@@ -57,7 +65,7 @@ def widened(grid: Grid, hints: Hints) -> tuple[Grid, pd.DataFrame] | None:
         return None
     _require_one_row_each(grid, table[column], samples * (taxa.max() + 1) + taxa)
     check_shape(grid.name, taxa.max() + 1, len(ids))
-    values = np.zeros((taxa.max() + 1, len(ids)))
+    values = np.full((taxa.max() + 1, len(ids)), np.nan if hints.is_view else 0.0)
     values[taxa, samples] = abundances(grid, range(1, len(grid)), [measure], hints)[:, 0]
     kept = sorted(about_taxa + [c for c in per_taxon if headers[c] in names.ANNOTATION])
     labels = table[kept].groupby(taxa).first().to_numpy().tolist()
