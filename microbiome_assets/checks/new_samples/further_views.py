@@ -76,7 +76,7 @@ class ViewSummary(BaseEstimator):
         if present.any() and not is_usable.any():
             raise self._refusal("most of its cells are empty. Write 0 for what was not found")
         faults, measures = [""] * len(values), self._measures(values)
-        is_negative = (values < 0).any(axis=1) & (self.scale_ != TRANSFORMED)
+        is_negative = np.asarray((values < 0).any(axis=1)) & (self.scale_ != TRANSFORMED)
         if 2 * is_negative.sum() > is_usable.sum():
             raise self._refusal(
                 "it has negative values, and training had none, so it is transformed"

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from microbiome_assets.evaluation.participants.levels import is_measured, levels_of
@@ -36,7 +35,7 @@ def _describe(values: pd.Series, label: pd.Series) -> Iterator[dict[str, Any]]:
                 zip(("q1", "median", "q3"), known.quantile([0.25, 0.5, 0.75]), strict=True)
             )
             yield {"level": "", "label": status, "people": len(known)} | quartiles
-        levels = pd.Series(np.where(values.isna(), UNKNOWN, None), values.index)
+        levels = pd.Series(UNKNOWN, values.index, dtype=object).where(values.isna())
     else:
         levels = levels_of(values)
     for level, members in label.groupby(levels, observed=True):

@@ -162,7 +162,7 @@ class MocoGCN(CohortModel):
     def _lacking(self, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
         """By view, the samples that lack it: those with a row of zeros in a further view."""
         further = range(bool(self.taxa_), bool(self.taxa_) + len(self.rankers_))
-        return [~x.any(axis=1) & (position in further) for position, x in enumerate(inputs)]
+        return [np.asarray(~x.any(axis=1)) & (at in further) for at, x in enumerate(inputs)]
 
     def _check_parameters(self) -> None:
         for name, known in (("schedule", SCHEDULES), ("scaling", SCALINGS)):

@@ -71,7 +71,7 @@ def _group(step: Step) -> str:
     # Apart, since what a cohort does not use would make its stage look unfinished.
     if is_fetched(step) and "ena" in step.manifest:
         return "ena_if_used"
-    return _GROUPS.get(step.stage, step.stage)
+    return _GROUPS.get(step.stage) or step.stage
 
 
 def _description(step: Step) -> str:

@@ -89,9 +89,11 @@ def participants_chart(tables: AnyTables) -> Chart:
     levels = levels.assign(value=100 * levels["share"]).drop_duplicates(["name", "label"])
     series = [
         Estimates(
-            where(levels, label=label).set_index("name").reindex(names), canvas.dot(*look), who
+            where(levels, label=label).set_index("name").reindex(names),
+            canvas.dot(colour, shape),
+            who,
         )
-        for label, (who, *look) in canvas.GROUP_LOOKS.items()
+        for label, (who, colour, shape) in canvas.GROUP_LOOKS.items()
     ]
     draw = partial(interval_rows, names, series, "Share of the class, %", most=100, dodge=False)
     return Chart("participants", title, "Each person counts once.", {"participants": table}, draw)
@@ -120,7 +122,7 @@ def _boxes(flow: pd.DataFrame) -> Figure:
     figure = canvas.sheet(max(canvas.widest(text for _, text in boxes) + 0.8, canvas.COLUMN), total)
     axes = canvas.inches(figure)
     middles = total - np.cumsum(heights) + np.divide(heights, 2)
-    line = {"color": canvas.MUTED, "lw": 0.8}
+    line: canvas.Look = {"color": canvas.MUTED, "lw": 0.8}
     axes.plot([0.3, 0.3], middles[[0, -1]], **line)
     for (is_out, text), y in zip(boxes, middles, strict=True):
         face, x = ("white", 0.65) if is_out else (canvas.tint(canvas.BLUE), 0.15)
