@@ -24,7 +24,7 @@ from microbiome_assets.reports.export import markdown_table
 METABOLITES = "metabolites"
 BOTH = joined(MICROBIOME, METABOLITES)
 AIMS = {"crc_mtb.yachida": "0.75", "crc_mtb_16s.sinha": "0.78", "crc_mtb_16s.kim": "no signal"}
-NOISY = ("pdac.spain", "crc_speci.zeller", "crc_16s.baxter", "crc_mtb.yachida")
+NOISY = ("pdac.spain", "crc_speci.zeller", "crc_16s.baxter", "crc_mtb.yachida", "crc_mtb_16s.sinha")
 NOISE_WIDTHS = (20, 100, 500)
 NULL_COHORTS = 100
 WIDE = 1000, 10_000

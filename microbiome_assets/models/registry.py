@@ -119,9 +119,10 @@ DEFAULT_MODELS = tuple(name for name, model in MODELS.items() if model.is_defaul
 # For a methods text, to be filled by ``.format(views=...)``.
 FURTHER_VIEWS = (
     "All models took {views} as normal scores of each feature's ranks among the training samples. "
-    "In the ensemble, each such view had its own committee of randomised trees and a "
-    "correlation-weighted ridge logistic regression, whose calibrated log-odds were added, after "
-    "shrinking those that hardly beat chance. A sample that lacked a view was scored "
+    "In the ensemble, each view had its own committee of randomised trees and a "
+    "correlation-weighted ridge logistic regression, with each sample's scores centred if the view "
+    "had 100 or more features and was not compositional. The committees' calibrated log-odds were "
+    "added, after shrinking those that hardly beat chance. A sample that lacked a view was scored "
     "from the rest."
 )
 

@@ -105,6 +105,19 @@ def test_having_a_view_is_no_evidence_and_gaps_that_tell_the_label_are_left_out(
     assert list(Ensemble().fit(gappy.view("acids"), OLD.label).left_out_) == ["acid9 (acids)"]
 
 
+def test_diluting_a_sample_hardly_moves_its_score_from_a_wide_view():
+    generator, label = np.random.default_rng(0), OLD.label.to_numpy()
+    logs = generator.normal(size=(80, 120)) + generator.normal(0, 0.5, (80, 1))
+    logs[:, :10] += label[:, None]
+    whole, diluted = (
+        OLD.samples.with_view("acids", pd.DataFrame(own, OLD.samples.ids), "transformed")
+        for own in (logs, logs - 0.5)
+    )
+    model = Ensemble().fit(whole.view("acids")[::2], label[::2])
+    before, after = (model.decision_function(own[1::2]) for own in (whole, diluted))
+    assert abs((before - after).mean()) < 0.15 * before.std()
+
+
 def test_the_verdict_the_opening_and_the_biomarkers_name_the_view_with_the_signal():
     result = validate(OLD, QUICK, ["ensemble"])
     assert result.reason.startswith("The acids view beats chance")

@@ -19,8 +19,10 @@ from microbiome_assets.models.moco_gcn import MocoGCN
 from microbiome_assets.models.moco_gcn.inputs import select_taxa
 from microbiome_assets.models.preparation import VariableEncoder
 from microbiome_assets.models.sharing import fit_shared, shared_fits
+from microbiome_assets.models.view_ranks import fit_rankers
 from microbiome_assets.parallel import parallel_map
 from microbiome_assets.stats.auroc import auroc
+from microbiome_assets.stats.giveaways import giveaways_of
 
 SHUFFLES = 20
 SELECTION_P = 0.05
@@ -59,7 +61,10 @@ def leakage_audit(
     >>> list(tables.leakage_audit.columns)
     ['model', 'protocol', 'labels', 'auroc', 'low', 'high']
     """
-    cohort = Cohort(cohort.name, cohort.samples.view(cohort.samples.main_inputs), cohort.label)
+    samples = cohort.samples.view(cohort.samples.main_inputs)
+    cohort = Cohort(
+        cohort.name, samples.without_views(giveaways_of(samples, cohort.label)), cohort.label
+    )
     real = summarise(_cross_validate(cohort, settings, scaling), settings.seed)
     real = real[real["metric"] == "auroc"].set_index(["model", "inputs"])
     null = []
@@ -118,8 +123,11 @@ def _forest_scores(taxa: list[str], training: Cohort, test: Samples, seed: int) 
     label = training.label.to_numpy()
     encoder = fit_shared(VariableEncoder(seed), training.samples, label)
 
+    rankers = fit_rankers(training.samples, label)
+
     def features(samples: Samples) -> np.ndarray:
-        table = np.hstack([samples.shares_of(taxa), encoder.transform(samples)])
+        further = [ranker.transform(samples) for ranker in rankers]
+        table = np.hstack([samples.shares_of(taxa), *further, encoder.transform(samples)])
         return table if table.shape[1] else np.zeros((len(samples), 1))
 
     forest = ForestClassifier(TREES, random_state=seed)

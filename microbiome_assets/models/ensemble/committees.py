@@ -21,6 +21,8 @@ from microbiome_assets.models.view_ranks import ViewRanker, has_view
 from microbiome_assets.stats.auroc import auroc
 
 _FEWEST_OF_A_CLASS = 3
+# In a smaller panel, a rise of all the features may well be the signal.
+_WIDE = 100
 # Held-out scores train each other's members, which doubles the variance of their AUROC.
 _LUCK = 2.0
 # Enough for the samples to keep their order.
@@ -161,7 +163,12 @@ class FurtherCommittee(Committee):
         return self._features(samples)
 
     def _features(self, samples: Samples) -> np.ndarray:
-        return self.ranker_.transform(samples)
+        x = self.ranker_.transform(samples)
+        if x.shape[1] >= _WIDE and not self.ranker_.is_compositional_:
+            # A wet stool or a weak injection moves all of a sample's amounts together.
+            measured = x != 0
+            x -= measured * (x.sum(axis=1) / measured.sum(axis=1).clip(1))[:, None]
+        return x
 
 
 class ClinicalCommittee(Committee):
