@@ -41,8 +41,10 @@ def test_remaking_by_hand_gives_the_same_content_and_keeps_one_copy(project, ass
 def test_a_step_cannot_read_a_setting_or_a_key_that_it_does_not_list(project):
     with pytest.raises(AttributeError, match="seed"):
         make(project, "gut.a", replace(STEPS["diversity"], settings=[]), reuse=False)
+    report = STEPS["cohort_report"]
+    others = [key for key in report.manifest if key != "citation"]
     with pytest.raises(AttributeError, match="citation"):
-        make(project, "gut.a", replace(STEPS["cohort_report"], manifest=["ena"]), reuse=False)
+        make(project, "gut.a", replace(report, manifest=others), reuse=False)
 
 
 def test_a_figure_that_fails_leaves_the_analysis(project, monkeypatch):

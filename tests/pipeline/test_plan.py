@@ -10,6 +10,13 @@ from microbiome_assets.pipeline.steps.catalogue import steps_of
 from microbiome_assets.pipeline.storage.shelf import Shelf
 from tests.projects import add_simulated, make_project, states
 
+FROM_THE_MODEL_ON = (
+    "dataset_model",
+    "external_metrics",
+    "dataset_other_diagnoses",
+    "dataset_report",
+)
+
 
 def pending(project, **options):
     return {t.key: t for t in plan(project, **options) if t.state != "current"}
@@ -60,7 +67,7 @@ def test_a_setting_of_the_report_retrains_nothing(project):
 
 def test_deep_adds_the_long_analyses_and_the_report(project):
     (target,) = plan(project, ["gut.a"], deep=True)
-    deep = {step.name for step in steps_of("gut.a") if step.when == "deep"}
+    deep = {step.name for step in steps_of("gut.a") if step.when == "deep" and not step.needed_by}
     assert "leakage_audit" in deep
     assert set(target.steps) == {*deep, "cohort_report"}
 
@@ -111,9 +118,9 @@ def test_120_cohorts_plan(tmp_path):
 
 def test_a_deleted_model_is_published_again(project):
     shutil.rmtree(project.models_of("gut"))
-    assert pending(project)["gut"].steps == ("dataset_model", "dataset_report")
+    assert pending(project)["gut"].steps == FROM_THE_MODEL_ON
 
 
 def test_a_pin_reaches_the_list_of_versions_and_the_report(project):
     ModelVersions(project.models_of("gut")).pin(1)
-    assert pending(project)["gut"].steps == ("dataset_model", "dataset_report")
+    assert pending(project)["gut"].steps == FROM_THE_MODEL_ON

@@ -74,7 +74,9 @@ def test_pin_remakes_the_report_and_a_deleted_journal_file_comes_back(project):
 
 
 def test_the_deep_analyses_run_and_join_the_report(project):
-    deep = {step.name for step in steps_of("solo.only") if step.when == "deep"}
+    deep = {
+        step.name for step in steps_of("solo.only") if step.when == "deep" and not step.needed_by
+    }
     before = project.report_of("solo.only").read_text()
     assert bring_up_to_date(project, ["solo.only"], deep=True) == {*deep, "cohort_report"}
     after = project.report_of("solo.only").read_text()

@@ -42,7 +42,7 @@ def test_a_confounded_cohort_keeps_its_report_and_is_neither_pooled_nor_current(
     assert "Verdict: confounded." in command(project, "run", "solo").splitlines()[-1]
     job = build_defs(project).resolve_job_def("cohorts")
     run = job.execute_in_process(partition_key="gut.a", asset_selection=[dg.AssetKey("verdict")])
-    (check,) = run.get_asset_check_evaluations()
+    (check,) = (c for c in run.get_asset_check_evaluations() if c.check_name == "verdict")
     assert (check.passed, "'hospital'" in check.metadata["finding"].value) == (False, True)
 
 
