@@ -6,9 +6,12 @@ from typing import Any
 import pandas as pd
 
 from microbiome_assets.checks.results import SIGNAL, PooledBackground
+from microbiome_assets.cohorts.cohort import OTHERS
 from microbiome_assets.cohorts.manifest import EXTERNAL
 from microbiome_assets.cohorts.results import CheckedCohort
-from microbiome_assets.evaluation.results import RATES_ONLY, REFUSED, External
+from microbiome_assets.cohorts.views import headline_inputs
+from microbiome_assets.evaluation.predictions import headline_model
+from microbiome_assets.evaluation.results import RATES_ONLY, REFUSED, CrossCohort, External
 from microbiome_assets.reports import listings, wording
 from microbiome_assets.reports.charts.other_cohorts import (
     RATES,
@@ -49,7 +52,23 @@ def diagnosis_points(tables: AnyTables, specificity: float) -> list[Point]:
         text += ": " + listed(f"{percent(row.value)} with {row.diagnosis}" for row in worst)
     is_high = max(overall.low, shares["low"].max()) > 1 - specificity
     text += f". The threshold is set to call {percent(1 - specificity)} of controls."
+    text += _controls_called(tables, found.other_diagnoses_by_cohort, specificity)
     return [Point(lead, text, warning=bool(is_high))]
+
+
+def _controls_called(tables: AnyTables, scored: pd.DataFrame, specificity: float) -> str:
+    """Where the threshold fails in a left-out cohort, its patients' calls are not their illness."""
+    rows = CrossCohort.cross_cohort_metrics.or_empty(tables)
+    rows = rows[(rows["train"] == OTHERS) & (rows["metric"] == "specificity")]
+    main = scored.groupby("cohort", as_index=False)["inputs"].agg(
+        lambda own: headline_inputs(set(own))
+    )
+    rows = rows.merge(main.rename(columns={"cohort": "test"}))
+    if rows.empty:
+        return ""
+    rows = rows[(rows["model"] == headline_model(rows["model"])) & (rows["high"] < specificity)]
+    each = [f"{percent(1 - row.value)} of those of {row.test}" for row in rows.itertuples()]
+    return f" With the cohort left out, it calls {listed(each, _MOST_NAMED + 1)}." if each else ""
 
 
 def external_points(tables: AnyTables) -> list[Point]:

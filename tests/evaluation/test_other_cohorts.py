@@ -20,7 +20,7 @@ from microbiome_assets.errors import UserError
 from microbiome_assets.evaluation import cross_cohort as across
 from microbiome_assets.evaluation import validation
 from microbiome_assets.evaluation.background import non_cases, pool_with
-from microbiome_assets.evaluation.diagnoses import called_share, cohort_diagnoses
+from microbiome_assets.evaluation.diagnoses import called_share, cohort_diagnoses, other_diagnoses
 from microbiome_assets.evaluation.external import Outsider, external_metrics
 from microbiome_assets.models.base import CohortModel
 from microbiome_assets.models.ensemble import Ensemble
@@ -117,6 +117,17 @@ def test_more_samples_of_the_same_people_add_no_certainty():
 
 def test_the_opening_says_when_other_diagnoses_were_not_tested():
     assert "not tested" in diagnosis_points({}, 0.9)[0].text
+
+
+@pytest.mark.parametrize(("high", "is_told"), [(0.5, True), (0.95, False)])
+def test_the_opening_tells_when_a_cohorts_own_controls_are_called_too(high, is_told):
+    others = patients(1)
+    calls = {"cohort": "s1", "inputs": "microbiome", "sample_id": others.others.ids, "call": 1}
+    tables = dict(other_diagnoses({"s1": others}, pd.DataFrame(calls)))
+    cell = {"train": "others", "test": "s1", "model": "ensemble", "inputs": "microbiome"}
+    cell |= {"metric": "specificity", "value": 0.4, "low": 0.3, "high": high}
+    (point,) = diagnosis_points(tables | {"cross_cohort_metrics": pd.DataFrame([cell])}, 0.9)
+    assert ("calls 60% of those of s1" in point.text) == is_told
 
 
 @pytest.fixture(scope="module")
