@@ -35,7 +35,7 @@ def test_lineage_a_click_a_dropped_cohort_and_a_run_beside_the_ui(project):
         page.get_by_role("button", name="All", exact=True).click()
         page.get_by_role("button", name="Preview").click()
         preview = page.get_by_role("dialog").last
-        expect(preview.get_by_text("3 partitions").first).to_be_visible(**PATIENCE)
+        expect(preview.get_by_text("solo.only", exact=True).first).to_be_visible(**PATIENCE)
 
         page.goto(f"{url}/assets/worst_fold?view=partitions&partition=gut.a")
         page.get_by_role("button", name="Materialize").first.click()
