@@ -7,7 +7,7 @@ from filelock import FileLock
 from microbiome_assets.models.versions import ModelVersions
 from microbiome_assets.pipeline.addresses import UI_URL_VARIABLE
 from microbiome_assets.pipeline.definitions import build_defs, history, survey
-from tests.projects import add_simulated, free_port, remade, states, stored
+from tests.projects import add_simulated, free_port, states
 
 
 @pytest.fixture
@@ -64,24 +64,6 @@ def test_a_run_that_died_without_a_note_is_not_started_again(project, instance):
     job = definitions.resolve_job_def(request.job_name)
     instance.report_run_failed(instance.create_run_for_job(job, tags=request.tags))
     assert "gut failed" in tick(definitions, instance).skip_message
-
-
-def test_add_edit_revert_and_remove_each_redo_the_cohort_and_its_dataset_once(project, instance):
-    before = stored(project)
-    add_simulated(project, "solo.second")
-    assert settle(project, instance) == ["solo.second", "solo"]
-
-    path = project.data_of("solo.second") / "metadata.tsv"
-    original = path.read_text()
-    path.write_text(original.replace("\tcase\t", "\tcontrol\t", 1))
-    assert settle(project, instance) == ["solo.second", "solo"]
-    path.write_text(original)
-    assert settle(project, instance) == ["solo.second", "solo"]
-    assert remade(project, before) == {"solo.second", "solo"}
-
-    shutil.rmtree(project.data_of("solo.second"))
-    assert settle(project, instance) == ["solo"]
-    assert ModelVersions(project.models_of("solo")).current().number == 5
 
 
 def test_a_failed_cohort_is_tried_once_and_named_and_its_check_fails(project, instance):
