@@ -8,8 +8,7 @@ import pandas as pd
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.values import value_key
-from microbiome_assets.cohorts.views import headline_inputs
-from microbiome_assets.evaluation.predictions import Models, headline_model, score
+from microbiome_assets.evaluation.predictions import Models, headline_model, headline_rows, score
 from microbiome_assets.evaluation.resampling import wilson_interval
 from microbiome_assets.evaluation.results import (
     REFUSED,
@@ -57,8 +56,7 @@ def other_diagnoses(
     # A sample that several folds scored counts once, as the share of them that called it.
     calls = predictions.groupby(["cohort", "inputs", "sample_id"], as_index=False)
     scored = everyone.merge(calls["call"].mean())
-    main = scored.groupby("cohort")["inputs"].transform(lambda own: headline_inputs(set(own)))
-    headline = scored[scored["inputs"] == main]
+    headline = headline_rows(scored, "cohort")
     shares = [
         (diagnosis, *called_share(own), ", ".join(sorted(set(own["inputs"]))))
         for diagnosis, own in headline.groupby("diagnosis")

@@ -9,6 +9,7 @@ from sklearn.base import clone
 
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.samples import Samples
+from microbiome_assets.cohorts.views import headline_inputs
 from microbiome_assets.evaluation.metrics import ModelKey
 from microbiome_assets.evaluation.results import Validation
 from microbiome_assets.models.base import CohortModel
@@ -43,6 +44,12 @@ def headline_model(models: Iterable[str]) -> str:
     """The model that a verdict and a report are about. It is fixed, never the best scoring."""
     models = list(models)
     return DEFAULT_MODELS[0] if DEFAULT_MODELS[0] in models or not models else models[0]
+
+
+def headline_rows(table: pd.DataFrame, *by: str) -> pd.DataFrame:
+    """In each group of rows, those of the group's own headline inputs."""
+    main = table.groupby(list(by))["inputs"].transform(lambda own: headline_inputs(set(own)))
+    return table[table["inputs"] == main]
 
 
 def importance_rows(models: Models, training: Samples, repeat: int, fold: int) -> pd.DataFrame:

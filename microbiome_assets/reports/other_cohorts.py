@@ -9,8 +9,7 @@ from microbiome_assets.checks.results import SIGNAL, PooledBackground
 from microbiome_assets.cohorts.cohort import OTHERS
 from microbiome_assets.cohorts.manifest import EXTERNAL
 from microbiome_assets.cohorts.results import CheckedCohort
-from microbiome_assets.cohorts.views import headline_inputs
-from microbiome_assets.evaluation.predictions import headline_model
+from microbiome_assets.evaluation.predictions import headline_model, headline_rows
 from microbiome_assets.evaluation.results import RATES_ONLY, REFUSED, CrossCohort, External
 from microbiome_assets.reports import listings, wording
 from microbiome_assets.reports.charts.other_cohorts import (
@@ -30,6 +29,7 @@ from microbiome_assets.reports.page import (
     cohort_links,
     render,
 )
+from microbiome_assets.reports.scores import where
 from microbiome_assets.reports.sections import methods_section
 from microbiome_assets.reports.wording import counted, listed, percent
 from microbiome_assets.tables import AnyTables
@@ -58,14 +58,10 @@ def diagnosis_points(tables: AnyTables, specificity: float) -> list[Point]:
 
 def _controls_called(tables: AnyTables, scored: pd.DataFrame, specificity: float) -> str:
     """Where the threshold fails in a left-out cohort, its patients' calls are not their illness."""
-    rows = CrossCohort.cross_cohort_metrics.or_empty(tables)
-    rows = rows[(rows["train"] == OTHERS) & (rows["metric"] == "specificity")]
-    main = scored.groupby("cohort", as_index=False)["inputs"].agg(
-        lambda own: headline_inputs(set(own))
-    )
-    rows = rows.merge(main.rename(columns={"cohort": "test"}))
-    if rows.empty:
-        return ""
+    matrix = CrossCohort.cross_cohort_metrics.or_empty(tables)
+    own = headline_rows(scored, "cohort")[["cohort", "inputs"]].drop_duplicates()
+    rows = where(matrix, train=OTHERS, metric="specificity")
+    rows = rows.merge(own.rename(columns={"cohort": "test"}))
     rows = rows[(rows["model"] == headline_model(rows["model"])) & (rows["high"] < specificity)]
     each = [f"{percent(1 - row.value)} of those of {row.test}" for row in rows.itertuples()]
     return f" With the cohort left out, it calls {listed(each, _MOST_NAMED + 1)}." if each else ""

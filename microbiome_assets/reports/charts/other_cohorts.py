@@ -5,7 +5,7 @@ from functools import partial
 import pandas as pd
 
 from microbiome_assets.checks.results import PooledBackground
-from microbiome_assets.cohorts.views import headline_inputs
+from microbiome_assets.evaluation.predictions import headline_rows
 from microbiome_assets.evaluation.results import External, OtherDiagnoses
 from microbiome_assets.reports import canvas, wording
 from microbiome_assets.reports.chart import Chart
@@ -33,11 +33,8 @@ def share_words(row: pd.Series) -> str:
 
 def headline_rates(external: External) -> pd.DataFrame:
     """For each version and cohort, the rows of the headline inputs."""
-    rows = external.external_metrics
-    main = rows.groupby(["version", "cohort"])["inputs"].transform(
-        lambda own: headline_inputs(set(own))
-    )
-    return rows[(rows["inputs"] == main) & rows["metric"].isin(RATES)]
+    rows = headline_rows(external.external_metrics, "version", "cohort")
+    return rows[rows["metric"].isin(RATES)]
 
 
 def diagnoses_chart(tables: AnyTables) -> Chart:
