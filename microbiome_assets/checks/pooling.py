@@ -10,9 +10,9 @@ from microbiome_assets.checks.agreement import Agreement, agreement
 from microbiome_assets.checks.results import CONFOUNDED, PooledBackground, PooledCohorts, Verdict
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.samples import Samples
-from microbiome_assets.cohorts.shared_views import shared_views
 from microbiome_assets.cohorts.taxa.lineages import at_rank, parse_lineage
 from microbiome_assets.cohorts.views import MICROBIOME
+from microbiome_assets.cohorts.views.shared import shared_views
 
 # "" is the taxa as the cohorts have them.
 _RANKS = ("", "species", "genus", "family")

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from microbiome_assets.cli.reading_options import Decimal, MissingAsZero, SamplesIn
+from microbiome_assets.cli.options.reading import Decimal, MissingAsZero, SamplesIn
 from microbiome_assets.cohorts.views import VARIABLE_KINDS
 from microbiome_assets.errors import UserError
 

@@ -2,7 +2,7 @@
 
 import typer
 
-from microbiome_assets.cli import labelled_options as given
+from microbiome_assets.cli.options import labelled as given
 from microbiome_assets.cli.predict import find_model
 
 

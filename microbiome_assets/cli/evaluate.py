@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from microbiome_assets.cli import labelled_options as given
+from microbiome_assets.cli.options import labelled as given
+from microbiome_assets.cli.options.reading import Decimal, MissingAsZero, SamplesIn
+from microbiome_assets.cli.options.views import Views
 from microbiome_assets.cli.predict import find_model
-from microbiome_assets.cli.reading_options import Decimal, MissingAsZero, SamplesIn
-from microbiome_assets.cli.view_options import Views
 from microbiome_assets.errors import UserError
 
 if TYPE_CHECKING:

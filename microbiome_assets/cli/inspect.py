@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from microbiome_assets.cli.reading_options import Decimal, MissingAsZero, SamplesIn
+from microbiome_assets.cli.options.reading import Decimal, MissingAsZero, SamplesIn
 from microbiome_assets.cohorts.findings import listing
 
 

@@ -6,16 +6,16 @@ from typing import Annotated
 import typer
 
 from microbiome_assets.atomic import write_text
-from microbiome_assets.cli.panel_options import (
+from microbiome_assets.cli.options.panel import (
     PanelScale,
     PanelSize,
     UsePanel,
     find_panel,
     is_panel,
 )
-from microbiome_assets.cli.reading_options import Decimal, MissingAsZero, SamplesIn
+from microbiome_assets.cli.options.reading import Decimal, MissingAsZero, SamplesIn
+from microbiome_assets.cli.options.views import Views, view_files
 from microbiome_assets.cli.versions import trained_versions
-from microbiome_assets.cli.view_options import Views, view_files
 from microbiome_assets.errors import UserError
 from microbiome_assets.models.versions import ModelVersions
 

@@ -17,7 +17,7 @@ from microbiome_assets.cohorts.manifest import BACKGROUND, TRAIN, VARIABLE_KEYS,
 from microbiome_assets.cohorts.metadata.joining import FILTERED, Joined, join_samples
 from microbiome_assets.cohorts.metadata.tables import ID, find_rows, has_value, passes, value_counts
 from microbiome_assets.cohorts.metadata.variables import make_variable
-from microbiome_assets.cohorts.people import group_samples
+from microbiome_assets.cohorts.people.grouping import group_samples
 from microbiome_assets.cohorts.results import (
     CheckedCohort,
     RawAbundance,
@@ -31,7 +31,8 @@ from microbiome_assets.cohorts.taxa.host import HOST_SHARE
 from microbiome_assets.cohorts.taxa.identity import Naming
 from microbiome_assets.cohorts.taxa.lineages import at_rank
 from microbiome_assets.cohorts.values import find_column, is_missing, required_column, value_key
-from microbiome_assets.cohorts.view_joining import (
+from microbiome_assets.cohorts.views import VARIABLE_KINDS
+from microbiome_assets.cohorts.views.joining import (
     ReadView,
     aligned,
     by_id,
@@ -41,7 +42,6 @@ from microbiome_assets.cohorts.view_joining import (
     views_finding,
     without_strays,
 )
-from microbiome_assets.cohorts.views import VARIABLE_KINDS
 from microbiome_assets.errors import UserError
 
 EMPTY = "empty profile"

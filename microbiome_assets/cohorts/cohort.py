@@ -12,8 +12,8 @@ import pandas as pd
 
 from microbiome_assets.cohorts.alignment import by_sample_id
 from microbiome_assets.cohorts.samples import Samples
-from microbiome_assets.cohorts.shared_views import shared_views
 from microbiome_assets.cohorts.views import MICROBIOME, VARIABLE_KINDS
+from microbiome_assets.cohorts.views.shared import shared_views
 from microbiome_assets.errors import UserError
 
 # In place of a training cohort's name: all the cohorts but the tested one, pooled.

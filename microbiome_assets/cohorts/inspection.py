@@ -31,8 +31,8 @@ from microbiome_assets.cohorts.metadata.tables import (
 )
 from microbiome_assets.cohorts.taxa.spelling import is_latin
 from microbiome_assets.cohorts.values import squashed
-from microbiome_assets.cohorts.view_scales import as_view_scale
 from microbiome_assets.cohorts.views import COMPOSITIONAL
+from microbiome_assets.cohorts.views.scales import as_view_scale
 from microbiome_assets.errors import UserError
 
 

@@ -28,9 +28,9 @@ from microbiome_assets.cohorts.metadata.variables import make_variable
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.taxa.lineages import at_rank
 from microbiome_assets.cohorts.values import find_column, value_key
-from microbiome_assets.cohorts.view_joining import ReadView, aligned, samples_named
-from microbiome_assets.cohorts.view_scales import as_view_scale
 from microbiome_assets.cohorts.views import VARIABLE_KINDS, check_view_name
+from microbiome_assets.cohorts.views.joining import ReadView, aligned, samples_named
+from microbiome_assets.cohorts.views.scales import as_view_scale
 from microbiome_assets.errors import UserError
 
 Table: TypeAlias = Path | str | pd.DataFrame

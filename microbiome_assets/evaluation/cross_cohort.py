@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from microbiome_assets.cohorts.cohort import OTHERS, Cohort
-from microbiome_assets.cohorts.links import linked
+from microbiome_assets.cohorts.people.links import linked
 from microbiome_assets.cohorts.results import CohortLinks
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.settings import Settings

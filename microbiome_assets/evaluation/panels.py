@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from microbiome_assets.checks.results import Verdict
 from microbiome_assets.cohorts.cohort import Cohort, pool
-from microbiome_assets.cohorts.links import linked
+from microbiome_assets.cohorts.people.links import linked
 from microbiome_assets.cohorts.results import CohortLinks
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.cohorts.views import MICROBIOME

@@ -10,7 +10,7 @@ import pandas as pd
 from microbiome_assets.cohorts.cohort import Cohort, pool
 from microbiome_assets.cohorts.limits import FEWEST_PEOPLE_PER_CLASS
 from microbiome_assets.cohorts.samples import Samples
-from microbiome_assets.cohorts.shared_views import shared_views
+from microbiome_assets.cohorts.views.shared import shared_views
 from microbiome_assets.evaluation.metrics import ModelKey
 from microbiome_assets.evaluation.predictions import Models, score
 from microbiome_assets.evaluation.resampling import Resamples, Scored

@@ -19,8 +19,8 @@ from scipy.special import logit
 from sklearn.base import BaseEstimator
 
 from microbiome_assets.cohorts.samples import Samples, View
-from microbiome_assets.cohorts.view_values import values_of
 from microbiome_assets.cohorts.views import MICROBIOME, VARIABLE_KINDS
+from microbiome_assets.cohorts.views.values import values_of
 from microbiome_assets.models.base import CohortModel
 from microbiome_assets.models.view_ranks import ViewRanker, fit_rankers
 from microbiome_assets.parallel import parallel_map

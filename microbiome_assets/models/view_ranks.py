@@ -8,8 +8,8 @@ from scipy.special import ndtri
 from sklearn.base import BaseEstimator
 
 from microbiome_assets.cohorts.samples import Samples
-from microbiome_assets.cohorts.view_values import values_of
 from microbiome_assets.cohorts.views import COMPOSITIONAL
+from microbiome_assets.cohorts.views.values import values_of
 from microbiome_assets.models.sharing import fit_shared
 from microbiome_assets.stats.giveaways import MISSING_GAP, find_giveaways
 

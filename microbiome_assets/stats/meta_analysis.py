@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import ndtr, ndtri, stdtr
 
 from microbiome_assets.cohorts.cohort import Cohort
-from microbiome_assets.cohorts.links import linked
+from microbiome_assets.cohorts.people.links import linked
 from microbiome_assets.cohorts.results import CohortLinks
 from microbiome_assets.stats.adjusted.standardised import adjusted_hedges_g
 from microbiome_assets.stats.multiple_testing import bh

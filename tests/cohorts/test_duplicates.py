@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from microbiome_assets.cohorts.cohort import Cohort
-from microbiome_assets.cohorts.duplicates import near_duplicates
-from microbiome_assets.cohorts.links import find_links, linked
+from microbiome_assets.cohorts.people.duplicates import near_duplicates
+from microbiome_assets.cohorts.people.links import find_links, linked
 from microbiome_assets.cohorts.samples import Samples
 
 

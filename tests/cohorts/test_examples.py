@@ -3,16 +3,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from microbiome_assets.cohorts.duplicates import near_duplicates
 from microbiome_assets.cohorts.examples.public import (
     EXAMPLES,
     PAPERS,
     add_example,
     example_manifest,
 )
-from microbiome_assets.cohorts.links import find_links
 from microbiome_assets.cohorts.loading import read_cohort
 from microbiome_assets.cohorts.manifest import read_manifest, read_settings
+from microbiome_assets.cohorts.people.duplicates import near_duplicates
+from microbiome_assets.cohorts.people.links import find_links
 from microbiome_assets.cohorts.remote.sources import MIRROR_VARIABLE
 from microbiome_assets.cohorts.views import MARKERS
 from microbiome_assets.errors import UserError

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from microbiome_assets.checks.shared_variables import shared_variable_findings
+from microbiome_assets.checks.overlap.variables import shared_variable_findings
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.samples import Samples
 from tests.real_cohorts import real_cohort

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
+from microbiome_assets.checks.overlap.views import shared_view_findings
 from microbiome_assets.checks.pooling import choose_cohorts
-from microbiome_assets.checks.shared_views import shared_view_findings
 from microbiome_assets.cli.main import app
 from microbiome_assets.cohorts.cohort import Cohort, pool
 from microbiome_assets.cohorts.inspection import inspect_file

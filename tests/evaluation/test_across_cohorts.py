@@ -10,9 +10,9 @@ import pytest
 
 from microbiome_assets.checks.pooling import choose_cohorts, pooled_members
 from microbiome_assets.cohorts.cohort import Cohort, Records, pool
-from microbiome_assets.cohorts.likeness import second_samples
-from microbiome_assets.cohorts.links import find_links
 from microbiome_assets.cohorts.loading import load_cohort
+from microbiome_assets.cohorts.people.likeness import second_samples
+from microbiome_assets.cohorts.people.links import find_links
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.cohorts.views import MICROBIOME

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from microbiome_assets.cohorts.cohort import pool
-from microbiome_assets.cohorts.links import find_links
+from microbiome_assets.cohorts.people.links import find_links
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.cohorts.simulation import simulate_cohort
 from microbiome_assets.cohorts.views import BOTH_VIEWS, EXPOSOME, MICROBIOME

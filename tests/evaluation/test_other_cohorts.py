@@ -12,8 +12,8 @@ from microbiome_assets.checks.pooling import choose_background, choose_cohorts
 from microbiome_assets.cohorts.adding import add_cohort
 from microbiome_assets.cohorts.cohort import Records
 from microbiome_assets.cohorts.examples.demo import write_simulation
-from microbiome_assets.cohorts.links import find_links
 from microbiome_assets.cohorts.loading import load_cohort
+from microbiome_assets.cohorts.people.links import find_links
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.cohorts.simulation import simulate_cohort
 from microbiome_assets.errors import UserError

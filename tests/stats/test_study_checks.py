@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from microbiome_assets.checks.shared_taxa import shared_taxa_findings
+from microbiome_assets.checks.overlap.taxa import shared_taxa_findings
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.stats.study_checks import study_findings

@@ -9,8 +9,8 @@ from sklearn.base import BaseEstimator
 
 from microbiome_assets.cohorts.findings import listing
 from microbiome_assets.cohorts.samples import View
-from microbiome_assets.cohorts.view_values import values_of
 from microbiome_assets.cohorts.views import COMPOSITIONAL, TRANSFORMED
+from microbiome_assets.cohorts.views.values import values_of
 from microbiome_assets.errors import UserError
 
 # Of the features that the sparser training samples had, a table must list the first share, and

@@ -26,8 +26,8 @@ from microbiome_assets.cohorts.formats.sample_tables import distinct_names
 from microbiome_assets.cohorts.limits import check_limit
 from microbiome_assets.cohorts.scales import transformation_of
 from microbiome_assets.cohorts.taxa.spelling import is_latin, is_species
-from microbiome_assets.cohorts.view_scales import view_scale_of
 from microbiome_assets.cohorts.views import COMPOSITIONAL, TRANSFORMED
+from microbiome_assets.cohorts.views.scales import view_scale_of
 from microbiome_assets.errors import UserError
 
 _BELOW_LIMIT = re.compile(r"(?i)\s*(<.+|b?l?lo[dq]|bdl|blq|n\.?d\.?|not detected)\s*")

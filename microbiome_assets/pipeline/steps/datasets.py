@@ -37,7 +37,7 @@ def cohort_links(
     background_records: Mapping[str, "Records"],
 ) -> CohortLinks:
     """The people who are in two cohorts, and so must never be on both sides of a split."""
-    from microbiome_assets.cohorts.links import find_links
+    from microbiome_assets.cohorts.people.links import find_links
 
     everyone, known = {**cohorts, **background_cohorts}, {**records, **background_records}
     return find_links([replace(cohort, records=known[name]) for name, cohort in everyone.items()])

@@ -62,7 +62,7 @@ def external_links(
     external_records: AllRecords,
 ) -> CohortLinks:
     """The people of external cohorts who are in another cohort too, and so may be no test."""
-    from microbiome_assets.cohorts.links import find_links
+    from microbiome_assets.cohorts.people.links import find_links
 
     everyone = _whole(external_cohorts, external_records)
     if everyone:
@@ -108,7 +108,7 @@ def dataset_other_diagnoses(
     external_metrics: External,
 ) -> DatasetOtherDiagnoses:
     """The same for the pooled model, over the cohorts of every role."""
-    from microbiome_assets.cohorts.links import linked
+    from microbiome_assets.cohorts.people.links import linked
     from microbiome_assets.evaluation.diagnoses import dataset_diagnoses
 
     everyone = _whole(cohorts, records) | _whole(background_cohorts, background_records)

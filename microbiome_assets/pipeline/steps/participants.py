@@ -56,7 +56,7 @@ def dataset_participants(
     cohort_links: CohortLinks,
 ) -> DatasetParticipants:
     """The people of the pooled cohorts, each counted once, by class."""
-    from microbiome_assets.cohorts.links import linked
+    from microbiome_assets.cohorts.people.links import linked
     from microbiome_assets.evaluation.participants.summary import participants
     from microbiome_assets.evaluation.participants.traits import joined
 

@@ -5,10 +5,10 @@ from dataclasses import astuple
 
 import numpy as np
 
+from microbiome_assets.checks.overlap.taxa import shared_taxa_findings
+from microbiome_assets.checks.overlap.variables import shared_variable_findings
+from microbiome_assets.checks.overlap.views import shared_view_findings
 from microbiome_assets.checks.results import PooledCohorts
-from microbiome_assets.checks.shared_taxa import shared_taxa_findings
-from microbiome_assets.checks.shared_variables import shared_variable_findings
-from microbiome_assets.checks.shared_views import shared_view_findings
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.findings import Finding, listing
 from microbiome_assets.cohorts.results import CohortLinks, CohortOverlap

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from microbiome_assets.cohorts.cohort import Cohort
-from microbiome_assets.cohorts.duplicates import close_pairs, join_groups, unit_roots
-from microbiome_assets.cohorts.likeness import Signatures, same_people
+from microbiome_assets.cohorts.people.duplicates import close_pairs, join_groups, unit_roots
+from microbiome_assets.cohorts.people.likeness import Signatures, same_people
 from microbiome_assets.cohorts.results import CohortLinks
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.values import is_missing, value_key

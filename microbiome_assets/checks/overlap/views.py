@@ -8,8 +8,8 @@ import pandas as pd
 from microbiome_assets.checks.results import PooledCohorts
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.findings import Finding, listing
-from microbiome_assets.cohorts.shared_views import SharedView, shared_views
 from microbiome_assets.cohorts.views import COMPOSITIONAL
+from microbiome_assets.cohorts.views.shared import SharedView, shared_views
 
 # A typical feature's medians lie this many interquartile ranges apart only in different units.
 _OTHER_UNIT = 2

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from microbiome_assets.cli.view_options import view_files
+from microbiome_assets.cli.options.views import view_files
 from microbiome_assets.errors import UserError
 
 

@@ -14,8 +14,8 @@ from microbiome_assets.cohorts.metadata.tables import ID, find_rows
 from microbiome_assets.cohorts.results import RawAbundance, RawViews
 from microbiome_assets.cohorts.samples import View
 from microbiome_assets.cohorts.strays import copies_of_label
-from microbiome_assets.cohorts.view_scales import as_view_scale
 from microbiome_assets.cohorts.views import COMPOSITIONAL, TRANSFORMED, Scale
+from microbiome_assets.cohorts.views.scales import as_view_scale
 from microbiome_assets.errors import UserError
 
 

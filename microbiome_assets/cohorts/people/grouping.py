@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from microbiome_assets.cohorts.duplicates import join_groups, near_duplicates, unit_roots
 from microbiome_assets.cohorts.findings import Finding, listing
 from microbiome_assets.cohorts.formats import names
-from microbiome_assets.cohorts.likeness import second_samples
 from microbiome_assets.cohorts.limits import FEWEST_PEOPLE_PER_CLASS
 from microbiome_assets.cohorts.metadata.tables import ID
+from microbiome_assets.cohorts.people.duplicates import join_groups, near_duplicates, unit_roots
+from microbiome_assets.cohorts.people.likeness import second_samples
 from microbiome_assets.cohorts.samples import Samples, View
 from microbiome_assets.cohorts.values import column_like, is_missing, required_column, value_key
-from microbiome_assets.cohorts.view_likeness import repeated_rows, unit_ranks
+from microbiome_assets.cohorts.views.likeness import repeated_rows, unit_ranks
 from microbiome_assets.cohorts.vocabulary import meaning_of
 
 # Of the other people in its class, the share that a sample resembles more than its own partner.

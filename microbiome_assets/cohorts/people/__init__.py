@@ -1,0 +1,1 @@
+"""Which samples are of one person, within a cohort and across cohorts."""
