@@ -1,25 +1,33 @@
-"""The one way work is spread over cores.
+"""Spreading one step's work over cores.
 
-Threads, because the hot loops (Numba, BLAS, torch) release the GIL, and threads share one copy of
-a large table. Processes that work on one project share its cores through lock files.
+Threads serve the hot loops (Numba, BLAS), which release the GIL. Whole fits on a small table spend
+much of their time in Python, and get processes. All that work on one project share its cores
+through lock files.
 """
 
 import contextvars
+import multiprocessing
 import os
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
+from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import TypeVar
 
 from filelock import FileLock, Timeout
 from threadpoolctl import threadpool_limits
 
+from microbiome_assets.processes import CAN_FORK, Child
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+# On larger tables the hot loops take nearly all the time, and threads need less memory.
+_MOST_CELLS_TO_FORK = 3_000_000
 
 _nested = contextvars.ContextVar("nested", default=False)
 _core_locks: contextvars.ContextVar[Path | None] = contextvars.ContextVar("locks", default=None)
@@ -62,6 +70,52 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> l
     return [results[position] for position in sorted(results)]
 
 
+def map_fits(function: Callable[[Item], Result], items: Sequence[Item], cells: int) -> list[Result]:
+    """As `parallel_map`, for a function without side effects that takes 0.1 s or more.
+
+    Args:
+        cells: The size of the table that it works on.
+    """
+    in_step = _core_locks.get() is not None
+    if not (CAN_FORK and in_step) or _nested.get() or cells > _MOST_CELLS_TO_FORK or len(items) < 2:
+        return parallel_map(function, items)
+    taken = multiprocessing.get_context("fork").Value("i", 0)
+
+    def take() -> int:
+        with taken.get_lock():
+            taken.value += 1
+            return taken.value - 1
+
+    def assist(line: Connection) -> None:
+        own: dict[int, Result] = {}
+        try:
+            while taken.value < len(items):
+                with _core(wanted=lambda: taken.value < len(items)):
+                    if (position := take()) < len(items):
+                        own[position] = function(items[position])
+        finally:
+            # A failed item is missing, and the parent meets its error for itself.
+            line.send(own)
+            os._exit(0)
+
+    results: dict[int, Result] = {}
+    helpers: list[Child] = []
+    token = _nested.set(True)
+    try:
+        while (position := take()) < len(items):
+            most = min(core_count() - 1, len(items) - position - 1) - len(helpers)
+            helpers += [Child(assist) for _ in range(min(most, _free_cores()))]
+            results[position] = function(items[position])
+        for helper in helpers:
+            with suppress(EOFError):
+                results |= helper.line.recv()
+        return [results[at] if at in results else function(item) for at, item in enumerate(items)]
+    finally:
+        _nested.reset(token)
+        for helper in helpers:
+            helper.end()
+
+
 @contextmanager
 def sharing_cores(folder: Path) -> Iterator[None]:
     """Wait for a core, and let `parallel_map` borrow only those that no other process holds."""
@@ -76,15 +130,26 @@ def sharing_cores(folder: Path) -> Iterator[None]:
 
 @contextmanager
 def _core(wanted: Callable[[], bool]) -> Iterator[None]:
-    folder = _core_locks.get()
-    while folder is not None and wanted():
-        for number in range(core_count()):
-            try:
-                held = FileLock(folder / f"core-{number}.lock").acquire(blocking=False)
-            except Timeout:
-                continue
-            with held:
+    while _core_locks.get() is not None and wanted():
+        with closing(_each_free_core()) as cores:
+            for _ in cores:
                 yield
-            return
-        time.sleep(0.05)
+                return
+        time.sleep(0.02)
     yield
+
+
+def _free_cores() -> int:
+    return sum(1 for _ in _each_free_core())
+
+
+def _each_free_core() -> Generator[None, None, None]:
+    """Holds each in turn."""
+    folder = _core_locks.get()
+    for number in range(core_count()) if folder else ():
+        try:
+            held = FileLock(f"{folder}/core-{number}.lock").acquire(blocking=False)
+        except Timeout:
+            continue
+        with held:
+            yield

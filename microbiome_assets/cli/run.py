@@ -1,8 +1,12 @@
 """The `run` command."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+if TYPE_CHECKING:
+    from microbiome_assets.pipeline.planning.plan import Target
+    from microbiome_assets.pipeline.storage.shelf import Record
 
 
 def run(
@@ -12,15 +16,15 @@ def run(
     deep: Annotated[bool, typer.Option("--deep", help="Make the longer analyses too.")] = False,
 ) -> None:
     """Make what is out of date, then print the headline metrics and the reports' paths."""
-    from microbiome_assets.pipeline import runner
     from microbiome_assets.pipeline.project import Project
+    from microbiome_assets.pipeline.running import runner
     from microbiome_assets.pipeline.storage.reading import headline
 
     project = Project.here()
     progress = runner.Progress(
         message=typer.echo,
         started=lambda target: typer.echo(f"{target.key}: started ({target.reason})"),
-        made=lambda key, asset, record: typer.echo(f"{key}: {asset} ({record.seconds:.1f} s)"),
+        made=_tell_of_result,
     )
     targets, worked = runner.run(project, names or [], deep=deep, progress=progress)
     unfinished = [target for target in targets if target.state != "current"]
@@ -47,3 +51,12 @@ def run(
         typer.echo(f"\n{target.key} {target.state}: {target.reason}", err=is_error)
         failed |= is_error
     raise typer.Exit(int(failed))
+
+
+def _tell_of_result(target: "Target", asset: str, record: "Record", remaining: int) -> None:
+    total = len(target.steps)
+    count = f"[{total - remaining:>{len(str(total))}}/{total}]"
+    typer.echo(f"{count} {target.key}: {asset} ({record.seconds:.1f} s)")
+    # No score is given ahead of the verdict, which may yet find that a flaw explains it.
+    if record.verdict:
+        typer.echo("{}: the verdict is {}. {}".format(target.key, *record.verdict))

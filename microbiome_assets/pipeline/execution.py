@@ -4,8 +4,9 @@ import math
 import numbers
 import platform
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
@@ -39,12 +40,24 @@ class InputsChangedError(UserError):
     """The step was overtaken by an edit. That is no fault of the cohort, so none is recorded."""
 
 
+class WorkerError(Exception):
+    """A fault in another process, in that one's words."""
+
+
+# Waits for the step of this name if another process is to compute it, and says whether one was.
+made_elsewhere: ContextVar[Callable[[str], bool] | None] = ContextVar("elsewhere", default=None)
+
+
 def make(project: Project, key: str, step: Step, *, reuse: bool) -> Made:
     """Compute the asset, for the IO manager to store. With `reuse`, a current result stands."""
+    wait_for = made_elsewhere.get()
+    was_made = wait_for is not None and wait_for(step.name)
     prints, source = Fingerprints(project), read_source(project, key)
     record = prints.record(key, step)
     if reuse and record and prints.is_current(source, step):
         return Made(record)
+    if was_made:
+        raise _overtaken(key)
     if outdated := prints.outdated_upstream(source, step):
         raise InputsChangedError(_what_to_make_first(key, step, outdated))
     with (
@@ -65,6 +78,10 @@ def recall(project: Project, key: str, step: Step, *, failures: bool = True) -> 
             raise BlockedError(setback.check, setback.message)
         raise UserError(setback.message)
     return None
+
+
+def _overtaken(key: str) -> InputsChangedError:
+    return InputsChangedError(f"The inputs of {key} changed while it was running.")
 
 
 def _what_to_make_first(key: str, step: Step, outdated: list[tuple[str, Step]]) -> str:
@@ -101,7 +118,8 @@ def _noting_setbacks(shelf: Shelf, fingerprint: str) -> Iterator[None]:
 
 
 def plain_message(error: BaseException) -> str:
-    return str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
+    is_worded = isinstance(error, UserError | WorkerError)
+    return str(error) if is_worded else f"{type(error).__name__}: {error}"
 
 
 def _compute(source: Source, step: Step, prints: Fingerprints) -> Made:
@@ -119,7 +137,7 @@ def _compute(source: Source, step: Step, prints: Fingerprints) -> Made:
     now = Fingerprints(project).inputs(read_source(project, source.key), step)
     # Fetching a reply is the step's own doing.
     if now != before | ({REPLIES: now[REPLIES]} if UNFETCHED in before.get(REPLIES, "") else {}):
-        raise InputsChangedError(f"The inputs of {source.key} changed while it was running.")
+        raise _overtaken(source.key)
     offered = {name: (tables | result.parts)[name] for name in step.offers}
     record = Record(
         fingerprint=digest([step.name, now]),

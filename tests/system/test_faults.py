@@ -85,8 +85,7 @@ def test_killed_again_and_again(outdated):
 def test_a_killed_worker_is_named(outdated):
     process = start(outdated, "run")
     for worker in after_a_step(process):
-        if "spawn_main" in " ".join(worker.cmdline()):
-            worker.kill()
+        worker.kill()
     output = process.communicate()[0]
     assert process.returncode == 1
     assert "solo.only failed: its process was killed" in output

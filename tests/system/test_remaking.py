@@ -11,8 +11,8 @@ import pytest
 
 import microbiome_assets
 from microbiome_assets.models.versions import ModelVersions
-from microbiome_assets.pipeline import runner
 from microbiome_assets.pipeline.planning.plan import plan
+from microbiome_assets.pipeline.running import runner
 from microbiome_assets.pipeline.steps.catalogue import STEPS, steps_of
 from microbiome_assets.pipeline.storage.shelf import Shelf
 from tests.projects import bring_up_to_date, command, states

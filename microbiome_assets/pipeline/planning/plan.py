@@ -128,8 +128,7 @@ def _assess(prints: Fingerprints, source: Source, deep: bool) -> Target:
             if not finding["passed"] and finding["check"] != "verdict"
         )
     )
-    judged = [record.numbers for record in records if record and "verdict" in record.tables]
-    verdict = (str(judged[0]["verdict"]), str(judged[0]["reason"])) if judged else None
+    verdict = next((record.verdict for record in records if record and record.verdict), None)
     if not stale:
         return Target(source.key, "current", notes=notes, verdict=verdict)
     cohort = source if isinstance(source, CohortSource) else None

@@ -74,6 +74,10 @@ def _after_its_upstream(step: Step) -> list[Step]:
 STEPS = {step.name: step for last in _DECLARED for step in _after_its_upstream(last)}
 
 
+def leads_to(step: Step, later: Step) -> bool:
+    return step in _after_its_upstream(later)
+
+
 def rests_on(step: Step, role: Role) -> bool:
     """Whether a dataset's step reads the cohorts of this role, or a step before it does."""
     return any(e.role == role for s in _after_its_upstream(step) for e in edges_of(s).values())

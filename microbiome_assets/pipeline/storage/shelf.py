@@ -61,6 +61,12 @@ class Record:
         """The same for results that came out the same."""
         return digest(self.contents)
 
+    @property
+    def verdict(self) -> tuple[str, str] | None:
+        """Its word and its reason, if this is one."""
+        is_one = "verdict" in self.tables
+        return (str(self.numbers["verdict"]), str(self.numbers["reason"])) if is_one else None
+
 
 @dataclass(frozen=True)
 class Made:

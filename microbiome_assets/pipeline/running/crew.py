@@ -1,0 +1,131 @@
+"""Computing planned steps side by side, each as soon as what it reads is made.
+
+Dagster's own process for each step would spend longer on starting than most steps take. So a run's
+assets only wait for these workers, and then report what was stored.
+"""
+
+import traceback
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache, partial
+from multiprocessing.connection import Connection, wait
+
+from microbiome_assets.cohorts.findings import BlockedError
+from microbiome_assets.errors import UserError
+from microbiome_assets.parallel import core_count
+from microbiome_assets.pipeline.execution import (
+    InputsChangedError,
+    WorkerError,
+    made_elsewhere,
+    make,
+    plain_message,
+)
+from microbiome_assets.pipeline.planning.plan import Target
+from microbiome_assets.pipeline.project import Project
+from microbiome_assets.pipeline.running.pool import KILLED, Pool
+from microbiome_assets.pipeline.running.preloading import preload
+from microbiome_assets.pipeline.steps.catalogue import STEPS, edges_of, leads_to
+from microbiome_assets.pipeline.storage.shelf import Shelf
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How one step ended. With no `error`, its result is stored."""
+
+    key: str
+    step: str
+    error: Exception | None
+
+
+class Crew:
+    """Earlier targets go first, and within one the steps on the way to its verdict."""
+
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.pool: Pool[tuple[str, str]] = Pool(core_count())
+        # Each target's steps that wait or run.
+        self.unfinished: dict[str, list[str]] = {}
+        self._targets: list[Target] = []
+
+    def add(self, target: Target) -> None:
+        self.unfinished[target.key] = sorted(target.steps, key=_urgency)
+        self._targets.append(target)
+
+    def drop(self, target: Target) -> None:
+        """Start no more of this target's steps."""
+        if target.key in self.unfinished:
+            running = [name for key, name in self.pool.busy if key == target.key]
+            self.unfinished[target.key] = running
+            self._forget_finished()
+
+    def start_what_is_ready(self) -> None:
+        for key, names in self.unfinished.items():
+            for name in names:
+                waits = any(edge.step.name in names for edge in edges_of(STEPS[name]).values())
+                if self.pool.has_room and not waits and (key, name) not in self.pool.busy:
+                    while self._targets:
+                        preload(self._targets.pop().steps)
+                    self.pool.start((key, name), partial(_compute, self.project, key, name))
+
+    def outcomes(self) -> Iterator[Outcome]:
+        """Of the steps that have ended by now."""
+        for (key, name), error in self.pool.finished(if_killed=UserError(KILLED)):
+            self.unfinished[key].remove(name)
+            self._forget_finished()
+            yield Outcome(key, name, error)
+
+    def work(self) -> Iterator[Outcome]:
+        """Make all that was added."""
+        self.start_what_is_ready()
+        while self.unfinished:
+            wait(self.pool.lines)
+            ended = list(self.outcomes())
+            self.start_what_is_ready()
+            yield from ended
+
+    def _forget_finished(self) -> None:
+        self.unfinished = {key: names for key, names in self.unfinished.items() if names}
+
+
+@contextmanager
+def awaiting(steps: Collection[str], outcomes: Iterator[Outcome]) -> Iterator[None]:
+    """In this block, `make` leaves these steps of a target to the crew that `outcomes` tell of."""
+    errors: dict[str, Exception | None] = {}
+
+    def wait_for(name: str) -> bool:
+        while name in steps and name not in errors:
+            outcome = next(outcomes)
+            errors[outcome.step] = outcome.error
+        if error := errors.get(name):
+            raise error
+        return name in steps
+
+    token = made_elsewhere.set(wait_for)
+    try:
+        yield
+    finally:
+        made_elsewhere.reset(token)
+
+
+@cache
+def _urgency(name: str) -> tuple[bool, int]:
+    followers = [step for step in STEPS.values() if leads_to(STEPS[name], step)]
+    return not any("verdict" in step.checks for step in followers), -len(followers)
+
+
+def _compute(project: Project, key: str, name: str, _: Connection) -> Exception | None:
+    """Returns the error, as one that is sure to survive pickling."""
+    # A worker that a run forked would otherwise wait for itself.
+    made_elsewhere.set(None)
+    try:
+        Shelf(project, key, name).store(make(project, key, STEPS[name], reuse=True))
+    except (BlockedError, InputsChangedError) as error:
+        return error
+    except UserError as error:
+        return UserError(str(error))
+    except Exception as error:
+        fault = WorkerError(plain_message(error))
+        fault.add_note(traceback.format_exc())
+        return fault
+    return None
