@@ -99,3 +99,24 @@ def test_the_doubled_tail_is_no_smaller_than_permutations_allow(seed):
     label = np.arange(12) % 2
     table = label[:, None] + np.random.default_rng(seed).exponential(0.3, (12, 20))
     assert mcc(table, label, permutations=100, doubled=True)["p"].min() > 0.999 * 2 / 924
+
+
+def test_a_rare_feature_is_no_more_significant_than_its_few_samples_allow():
+    label, table = np.arange(500) % 2, np.zeros((500, 2000))
+    table[1:10:2] = np.random.default_rng(0).lognormal(size=(5, 2000))
+    exact = np.prod((250 - np.arange(5)) / (500 - np.arange(5)))
+    for doubled in (False, True):
+        result = mcc(table, label, doubled=doubled)
+        fitted = result[~result["permuted"]]
+        assert fitted["right"].min() < exact / 10
+        assert fitted["p"].min() == pytest.approx(exact * (1 + doubled))
+
+
+def test_later_batches_of_shuffles_estimate_a_small_p():
+    label, table = np.arange(100) % 2, np.zeros((100, 1))
+    table[1:18:2, 0] = 10.0 ** -np.arange(9)
+    exact = 2 * np.prod((50 - np.arange(9)) / (100 - np.arange(9)))
+    results = pd.concat(mcc(table, label, permutations=10**6, seed=seed) for seed in range(25))
+    assert results["permuted"].all()
+    assert results["p"].mean() == pytest.approx(exact, rel=0.08)
+    assert results["p"].std() < 0.15 * exact
