@@ -10,7 +10,9 @@ from scipy.stats import betabinom
 from microbiome_assets.cohorts.simulation import simulate_cohort
 from microbiome_assets.stats.mcc import mcc, quantile_strata
 from microbiome_assets.stats.zibb import zibb
-from microbiome_assets.stats.zibb.fit import likelihood, make_design
+from microbiome_assets.stats.zibb.fit import log_binomials, make_design
+from microbiome_assets.stats.zibb.likelihood import minimise
+from microbiome_assets.stats.zibb.special import exp, log
 from tests.real_cohorts import real_cohort
 from tests.stats.spanish_study import reference
 
@@ -28,6 +30,12 @@ def fits(baxter):
     return zibb(*baxter)
 
 
+def likelihood(theta, counts, design):
+    """The negative log-likelihood, its gradient and Hessian, from a search that cannot move."""
+    at = minimise(theta[None], np.array([theta, theta]), counts[None], design, 1.0)
+    return (at.nll - log_binomials(counts[None], design.depth))[0], at.gradient[0], at.hessian[0]
+
+
 def small_problem(seed):
     rng = np.random.default_rng(seed)
     depth = rng.integers(5, 3000, 30).astype(float)
@@ -42,7 +50,7 @@ def test_the_likelihood_matches_r(baxter, name):
     depth = counts.sum(axis=1).to_numpy()
     design = make_design(depth, label, np.empty((len(label), 0)))
     if name != "free_reoptimised":
-        design = design._replace(zero_terms=np.column_stack([np.ones(len(label)), np.log(depth)]))
+        design.terms[-1] = np.log(depth)
     if name == "constrained":
         design = design._replace(trend=np.array(reference("baxter_zibb_gamma")["gamma"]))
         expected = expected.assign(psi=0.0)
@@ -97,22 +105,22 @@ def test_p_holds_its_level_on_shuffled_labels_where_the_wald_test_does_not(baxte
 @given(st.integers(0, 999))
 def test_the_likelihood_is_scipys_beta_binomial_with_extra_zeros(seed):
     theta, counts, design = small_problem(seed)
-    mean, extra = expit(design.count_terms @ theta[:3]), expit(design.zero_terms @ theta[4:])
+    mean, extra = expit(theta[:3] @ design.terms[:3]), expit(theta[4:] @ design.terms[4:])
     size = np.exp(-theta[3])
     sampled = betabinom.pmf(counts, design.depth, mean * size, (1 - mean) * size)
     expected = -np.log(extra * (counts == 0) + (1 - extra) * sampled).sum()
     assert likelihood(theta, counts, design)[0] == pytest.approx(expected, rel=1e-9)
 
 
-@given(st.integers(0, 999), st.sampled_from([(), (0.5, 0.4, -0.05, 0.002)]))
+@given(st.integers(0, 999), st.sampled_from([(0.0,) * 4, (0.5, 0.4, -0.05, 0.002)]))
 def test_derivatives_match_finite_differences(seed, trend):
     theta, counts, design = small_problem(seed)
     design = design._replace(trend=np.array(trend))
-    _, scores, hessian = likelihood(theta, counts, design)
+    _, gradient, hessian = likelihood(theta, counts, design)
     for j, step in enumerate(np.eye(len(theta)) * 1e-5):
         up, down = (likelihood(theta + side * step, counts, design) for side in (1, -1))
-        assert scores[:, j].sum() == pytest.approx((up[0] - down[0]) / 2e-5, rel=1e-4, abs=1e-4)
-        assert_allclose(hessian[j], (up[1] - down[1]).sum(axis=0) / 2e-5, rtol=1e-4, atol=1e-4)
+        assert gradient[j] == pytest.approx((up[0] - down[0]) / 2e-5, rel=1e-4, abs=1e-4)
+        assert_allclose(hessian[j], (up[1] - down[1]) / 2e-5, rtol=1e-4, atol=1e-4)
 
 
 def test_a_taxon_that_one_class_lacks_gets_mccs_p():
@@ -124,6 +132,28 @@ def test_a_taxon_that_one_class_lacks_gets_mccs_p():
         assert fit["fallback"].tolist() == [True, True, False, False, False, False]
         assert_allclose(fit["p"][:2], expected)
         assert fit["p"][0] < 0.001 and fit["p"][1] == 1
+
+
+def test_a_taxon_of_under_five_samples_gets_mccs_p_and_leaves_the_trend_alone():
+    cohort = simulate_cohort(taxa=30).cohort
+    counts, label = cohort.samples.abundance.to_numpy(), cohort.label.to_numpy()
+    depth, rare = counts.sum(axis=1), np.zeros((100, 5))
+    for column, carriers in enumerate(range(1, 6)):
+        rare[np.argsort(label)[[0, -1, 1, -2, 2][:carriers]], column] = 9
+    alone, beside = (zibb(np.hstack([counts, rare[:, :n]]), label, depth) for n in (0, 4))
+    expected = mcc(rare[:, :4], label, quantile_strata(depth))["p"]
+    for name, fit in beside.items():
+        assert fit["fallback"][30:].all() and fit["effect"][30:].isna().all()
+        assert_allclose(fit["p"][30:], expected)
+        assert_allclose(fit["wald_p"][:30], alone[name]["wald_p"])
+    assert zibb(rare, label, depth)["free"]["converged"].tolist() == [False] * 4 + [True]
+
+
+@given(st.floats(-690, 690))
+def test_exp_and_log_are_numpys(x):
+    assert exp(x) == pytest.approx(np.exp(x), rel=1e-15)
+    assert log(np.exp(x)) == pytest.approx(np.log(np.exp(x)), rel=1e-15, abs=0)
+    assert np.isnan([exp(np.nan), log(np.nan), log(0.0), log(np.inf)]).all()
 
 
 @given(st.integers(2, 9), st.integers(1, 4), st.sampled_from([2, 50, 10**9]), st.integers(0, 99))

@@ -1,11 +1,11 @@
-"""Maximum-likelihood fits of the ZIBB model to one taxon: starts, bounds and variances."""
+"""Maximum-likelihood fits of the ZIBB model to a block of taxa: starts, bounds and variances."""
 
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import betaln, logit
 
-from microbiome_assets.stats.zibb.likelihood import Design, Floats, evaluate, minimise
+from microbiome_assets.stats.zibb.likelihood import Design, Floats, Optima, minimise
 
 _INTERCEPT_RANGE, _PSI_RANGE = (-25.0, 15.0), (-20.0, 5.0)
 _EFFECT_LIMIT, _ETA_LIMIT = 15.0, 30.0
@@ -19,8 +19,8 @@ _FIRM, _SMOOTH_ETA = 0.05, 5.0
 _STEP_STARTS = ((-20.0, 20.0), (-20.0, -8.0))
 
 
-class Fit(NamedTuple):
-    """One taxon's optimum.
+class Fits(NamedTuple):
+    """The optima of some taxa, with a row each.
 
     Attributes:
         variance: Of the label's effect. NaN where the fit allows no Wald test.
@@ -29,93 +29,101 @@ class Fit(NamedTuple):
     """
 
     theta: Floats
-    nll: float
-    converged: bool
-    variance: float
+    nll: Floats
+    converged: np.ndarray
+    variance: Floats
     null_scores: Floats
 
 
 def make_design(depth: Floats, label: Floats, covariates: Floats) -> Design:
     """The free fit's design. The zero model has standardised log depth, unless that is constant."""
-    ones, logs = np.ones((len(label), 1)), np.log(depth)
-    zero_terms = ones
-    if len(np.unique(depth)) > 1:
-        zero_terms = np.column_stack([ones, (logs - logs.mean()) / logs.std(ddof=1)])
-    count_terms = np.ascontiguousarray(np.column_stack([ones, label, covariates]))
-    return Design(depth, count_terms, zero_terms, np.empty(0))
+    ones, logs = np.ones(len(label)), np.log(depth)
+    by_depth = [(logs - logs.mean()) / logs.std(ddof=1)] if len(np.unique(depth)) > 1 else []
+    terms = np.array([ones, label, *covariates.T, ones, ones, *by_depth])
+    return Design(depth, terms, 2 + covariates.shape[1], np.zeros(4))
 
 
-def likelihood(theta: Floats, counts: Floats, design: Design) -> tuple[float, Floats, Floats]:
-    """The whole negative log-likelihood, each sample's gradient of it, and its Hessian."""
-    scores, hessian = np.empty((len(counts), len(theta))), np.empty((len(theta), len(theta)))
-    nll = evaluate(theta, counts, design, scores, hessian)
-    found, reads = counts[counts > 0], design.depth[counts > 0]
-    return nll + np.sum(np.log1p(reads) + betaln(found + 1, reads - found + 1)), scores, hessian
+def log_binomials(counts: Floats, depth: Floats) -> Floats:
+    """What `Optima.nll` leaves out of each row's log-likelihood."""
+    taxa, samples = np.nonzero(counts)
+    found, reads = counts[taxa, samples], depth[samples]
+    return -np.bincount(taxa, np.log1p(reads) + betaln(found + 1, reads - found + 1), len(counts))
 
 
-def fit_taxon(counts: Floats, design: Design, free: Fit | None = None) -> Fit:
-    """Fit without the label and then with it. A constrained fit also starts from the `free` one."""
-    low, high = _bounds(design)
-    if not counts.any() or (counts == design.depth).all():
-        return Fit(low * np.nan, np.nan, False, np.nan, np.zeros(len(counts)))
-    psi = design.count_terms.shape[1]
-    null_low, null_high = low.copy(), high.copy()
-    null_low[1] = null_high[1] = 0
-    start = _moment_start(counts, design).clip(low, high)
-    null, _, hessian, _ = minimise(start, null_low, null_high, counts, design, _ROUGH)
-    null_scores = np.nan_to_num(likelihood(null, counts, design)[1][:, 0])
+def fit_taxa(counts: Floats, design: Design, free: Floats | None = None) -> Fits:
+    """Fit each row without the label and then with it.
 
-    def descend(theta: Floats) -> tuple[Floats, float, Floats, bool]:
-        return minimise(theta.clip(low, high), low, high, counts, design, _ROUGH)
-
+    Args:
+        free: The free fits' parameters. They make this the constrained fit, which tries them too.
+    """
+    psi, bounds = design.psi, _bounds(design, constrained=free is not None)
+    null_bounds = bounds.copy()
+    null_bounds[:, 1] = 0
+    start, everywhere = _moment_start(counts, design), counts.all(axis=1)
+    null = minimise(start, null_bounds, counts, design, _ROUGH)
     # Once the zero model has vanished it has no slope to come back by, so it starts afresh.
-    optima = [descend(null if counts.all() or _is_identified(null, hessian, psi) else start)]
-    theta, _, hessian, _ = optima[0]
+    start = np.where((everywhere | _is_identified(null, psi))[:, None], null.theta, start)
+    first = minimise(start, bounds, counts, design, _ROUGH)
+    best, least = first.theta, first.nll
+
+    def try_from(starts: Floats, taxa: np.ndarray) -> None:
+        other = minimise(starts, bounds, counts[taxa], design, _ROUGH)
+        better = other.nll < least[taxa]
+        best[taxa[better]], least[taxa[better]] = other.theta[better], other.nll[better]
+
     if free is not None:
-        optima.append(descend(free.theta))
-    elif len(theta) > psi + 2 and not counts.all() and not _is_identified(theta, hessian, psi):
-        optima += [descend(np.append(theta[: psi + 1], step)) for step in _STEP_STARTS]
-    best = min(optima, key=lambda optimum: optimum[1])[0]
-    theta, _, _, converged = minimise(best, low, high, counts, design, _EXACT)
+        try_from(free, np.arange(len(counts)))
+    elif len(design.terms) > psi + 2:
+        doubtful = np.flatnonzero(~everywhere & ~_is_identified(first, psi))
+        starts = best[doubtful]
+        for starts[:, psi + 1 :] in _STEP_STARTS:
+            try_from(starts, doubtful)
+    fit = minimise(best, bounds, counts, design, _EXACT)
 
-    nll, _, hessian = likelihood(theta, counts, design)
-    inside, cases = (low < theta) & (theta < high), design.count_terms[:, 1] == 1
-    testable = converged and inside[:2].all() and counts[cases].any() and counts[~cases].any()
-    variance = _effect_variance(hessian, inside) if testable else np.nan
-    return Fit(theta, nll, converged, variance, null_scores)
+    inside, cases = (bounds[0] < fit.theta) & (fit.theta < bounds[1]), design.terms[1] == 1
+    testable = fit.converged & inside[:, :2].all(axis=1)
+    testable &= counts[:, cases].any(axis=1) & counts[:, ~cases].any(axis=1)
+    variance = np.full(len(counts), np.nan)
+    variance[testable] = _effect_variance(fit.hessian[testable], inside[testable])
+    nll = fit.nll - log_binomials(counts, design.depth)
+    return Fits(fit.theta, nll, fit.converged, variance, np.nan_to_num(null.scores))
 
 
-def _bounds(design: Design) -> Floats:
-    effects = [(-_EFFECT_LIMIT, _EFFECT_LIMIT)] * (design.count_terms.shape[1] - 1)
-    psi = (0.0, 0.0) if design.trend.size else _PSI_RANGE
-    etas = [(-_ETA_LIMIT, _ETA_LIMIT)] * design.zero_terms.shape[1]
+def _bounds(design: Design, constrained: bool) -> Floats:
+    effects = [(-_EFFECT_LIMIT, _EFFECT_LIMIT)] * (design.psi - 1)
+    psi = (0.0, 0.0) if constrained else _PSI_RANGE
+    etas = [(-_ETA_LIMIT, _ETA_LIMIT)] * (len(design.terms) - design.psi - 1)
     return np.array([_INTERCEPT_RANGE, *effects, psi, *etas]).T.copy()
 
 
 def _moment_start(counts: Floats, design: Design) -> Floats:
     """Match the mean and the variance, and take a third of the zeros to be extra ones."""
-    psi, shares = design.count_terms.shape[1], counts / design.depth
-    mean, extra = shares.mean(), np.mean(counts == 0) / 3
-    start = np.zeros(psi + 1 + design.zero_terms.shape[1])
-    start[0], start[psi + 1] = logit(mean) - np.log1p(-extra), logit(extra)
-    start[psi] = logit(min(max(shares.var() / (mean * (1 - mean)), 1e-6), 0.5))
+    psi, shares = design.psi, counts / design.depth
+    mean, square, zeros = np.sum([shares, shares**2, counts == 0], axis=2) / (
+        len(design.depth) or 1
+    )
+    extra, dispersion = zeros / 3, (square - mean**2) / (mean * (1 - mean))
+    start = np.zeros((len(counts), len(design.terms)))
+    start[:, 0], start[:, psi + 1] = logit(mean) - np.log1p(-extra), logit(extra)
+    start[:, psi] = logit(dispersion.clip(1e-6, 0.5))
     return start
 
 
-def _is_identified(theta: Floats, hessian: Floats, psi: int) -> bool:
+def _is_identified(optima: Optima, psi: int) -> np.ndarray:
     """Whether the data determine the zero model, as a smooth function of depth."""
-    if np.abs(theta[psi + 1 :]).max() > _SMOOTH_ETA or not np.isfinite(hessian).all():
-        return False
+    found = np.abs(optima.theta[:, psi + 1 :]).max(axis=1) <= _SMOOTH_ETA
+    found &= np.isfinite(optima.hessian).all(axis=(1, 2))
     # Of the count model, only the intercept and the dispersion trade off with extra zeros.
-    rivals = [0, *range(psi, len(theta))]
-    return bool(np.linalg.eigvalsh(hessian[np.ix_(rivals, rivals)])[0] > _FIRM)
+    rivals = [0, *range(psi, optima.theta.shape[1])]
+    found[found] = np.linalg.eigvalsh(optima.hessian[np.ix_(found, rivals, rivals)])[:, 0] > _FIRM
+    return found
 
 
-def _effect_variance(hessian: Floats, inside: np.ndarray) -> float:
+def _effect_variance(hessians: Floats, inside: np.ndarray) -> Floats:
     """Profile out the other parameters, along the directions that the data identify."""
-    others = inside & (np.arange(len(inside)) != 1)
-    curvatures, axes = np.linalg.eigh(hessian[np.ix_(others, others)])
-    firm = curvatures > _FLAT
-    coupling = hessian[1, others] @ axes[:, firm]
-    information = hessian[1, 1] - coupling @ (coupling / curvatures[firm])
-    return 1 / information if information > _FLAT else np.nan
+    others = inside & (np.arange(inside.shape[1]) != 1)
+    curvatures, axes = np.linalg.eigh(np.where(others[:, None] & others[:, :, None], hessians, 0))
+    coupling = np.einsum("tj,tjk->tk", np.where(others, hessians[:, 1], 0), axes)
+    explained = coupling**2 / np.where(curvatures > _FLAT, curvatures, np.inf)
+    information = hessians[:, 1, 1] - explained.sum(axis=1)
+    return 1 / np.where(information > _FLAT, information, np.nan)
