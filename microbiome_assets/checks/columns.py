@@ -101,10 +101,10 @@ def judge_columns(cohort: Cohort) -> list[Column]:
         for name, cells in metadata.items()
         if roles.get(name) not in _NEVER_CONFOUND and (name in roles or not _is_serial(name, cells))
     }
+    depths = {f"total of {view}": totals for view, totals in view_depths(cohort.samples).items()}
     if (depth := inferred_depth(cohort.samples)) is not None:
-        tables[INFERRED_DEPTH], roles[INFERRED_DEPTH] = depth.round().map(str), "depth"
-    for view, totals in view_depths(cohort.samples).items():
-        name = f"total of {view}"
+        depths = {INFERRED_DEPTH: depth.round()} | depths
+    for name, totals in depths.items():
         tables[name], roles[name] = totals.map(str).where(totals.notna(), ""), "depth"
     diagnoses = set(map(value_key, cohort.diagnosis.dropna().unique()))
     people = 2 * pd.factorize(cohort.samples.groups)[0] + label.astype(int)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from microbiome_assets.cohorts.samples import Samples
-from microbiome_assets.cohorts.views import COMPOSITIONAL
+from microbiome_assets.cohorts.views import COMPOSITIONAL, MICROBIOME
 
 _SMALLEST = 20
 _LEAST_CORRELATION = 0.4
@@ -17,8 +17,9 @@ def inferred_depth(samples: Samples) -> pd.Series | None:
     >>> inferred_depth(Samples.of(shares)).round().tolist()
     [100.0, 1000.0]
     """
-    if not samples.abundance.shape[1]:
-        return None
+    if not (has_taxa := samples.has(MICROBIOME)).all():
+        depth = inferred_depth(samples[has_taxa]) if has_taxa.any() else None
+        return None if depth is None else depth.reindex(samples.ids)
     totals = samples.abundance.sum(axis=1)
     # Counts that were scaled to one total have lost their depth, as shares have.
     if samples.is_counts and totals.max() > 1.01 * totals.min():

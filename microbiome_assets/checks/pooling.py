@@ -107,7 +107,7 @@ def pooled_members(
 
 
 def _summed(samples: Samples, rank: str | None) -> Samples:
-    if not rank:
+    if not rank or MICROBIOME not in samples.views:
         return samples
     table, lineages = at_rank(samples.abundance, samples.lineages, rank)
     return replace(samples.with_tables({MICROBIOME: table}), lineages=lineages)

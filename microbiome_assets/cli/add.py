@@ -128,7 +128,7 @@ def _add_files(key: str, options: dict[str, Any]) -> None:
 
     assembly = add_cohort(Path.cwd(), key, **options)
     cohort = assembly.checked()
-    samples, cases = cohort.samples, int(cohort.label.sum())
+    samples, label = cohort.samples, cohort.scorable.label
     source = assembly.source.iloc[0]
     counts = [
         f"{kind.key}: {samples.table(view).shape[1]}" for view, kind in VARIABLE_KINDS.items()
@@ -137,7 +137,7 @@ def _add_files(key: str, options: dict[str, Any]) -> None:
     sizes = [f"{samples.abundance.shape[1]:,} taxa"] * cohort.has_taxa
     sizes += [f"{view['view']}: {view['features']:,}" for view in assembly.views]
     typer.echo(
-        f"Added {key}: {cases:,} cases and {len(cohort) - cases:,} controls, {others}"
+        f"Added {key}: {label.sum():,} cases and {(1 - label).sum():,} controls, {others}"
         f"{', '.join(sizes + counts)}."
     )
     if cohort.others:

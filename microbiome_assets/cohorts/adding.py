@@ -19,6 +19,7 @@ from microbiome_assets.cohorts.formats.r_objects import is_r_file
 from microbiome_assets.cohorts.formats.reading import Document, profile_files
 from microbiome_assets.cohorts.formats.spreadsheets import WORKBOOK
 from microbiome_assets.cohorts.formats.unpacking import unpack
+from microbiome_assets.cohorts.keys import split_key
 from microbiome_assets.cohorts.limits import check_limit
 from microbiome_assets.cohorts.loading import read_abundance, read_metadata, read_views
 from microbiome_assets.cohorts.manifest import (
@@ -27,7 +28,6 @@ from microbiome_assets.cohorts.manifest import (
     VARIABLE_KEYS,
     Manifest,
     read_settings,
-    split_key,
     validated,
 )
 from microbiome_assets.cohorts.metadata.tables import (

@@ -16,9 +16,6 @@ from microbiome_assets.cohorts.views import MICROBIOME, VARIABLE_KINDS
 from microbiome_assets.cohorts.views.shared import shared_views
 from microbiome_assets.errors import UserError
 
-# In place of a training cohort's name: all the cohorts but the tested one, pooled.
-OTHERS = "others"
-
 
 @dataclass(frozen=True, eq=False)
 class Records:
@@ -48,6 +45,8 @@ class Cohort:
         label: 1 for a case and 0 for a control, on the index of `samples`.
         unlabelled: Profiles without any diagnosis, which co-training may learn from.
         others: Samples whose diagnosis is neither case nor control. No model learns from them.
+        without_taxa: Cases and controls that have only further views. They are scored from those,
+            and no model or statistic learns from them.
         records: Of all of these samples.
         rank, recipes: How its taxa and variables were made, for a saved model to do the same.
     """
@@ -60,6 +59,7 @@ class Cohort:
     records: Records = field(default_factory=Records)
     rank: str | None = None
     recipes: list[dict[str, Any]] | None = None
+    without_taxa: Cohort | None = None
 
     def __post_init__(self) -> None:
         if not pd.api.types.is_numeric_dtype(self.label):
@@ -109,6 +109,7 @@ class Cohort:
     def parts(self) -> dict[str, Samples]:
         """Every profile, with a label or not, by the field that holds it."""
         parts = {"samples": self.samples, "unlabelled": self.unlabelled, "others": self.others}
+        parts["without_taxa"] = None if self.without_taxa is None else self.without_taxa.samples
         return {name: part for name, part in parts.items() if part is not None}
 
     @property
@@ -116,19 +117,20 @@ class Cohort:
         """The cases and controls, and then the `others`."""
         if self.others is None or not len(self):
             return self.samples if self.others is None else self.others
-        own, others = self.samples, self.others
-        return replace(
-            own,
-            views={
-                name: replace(view, table=pd.concat([view.table, others.table(name)]))
-                for name, view in own.views.items()
-            },
-            groups=pd.concat([own.groups, others.groups]),
-            origin=pd.concat([own.origin, others.origin]),
-        )
+        return self.samples.followed_by(self.others)
+
+    @property
+    def scorable(self) -> Cohort:
+        """Every case and control, to score or to count. Those without taxa have empty profiles."""
+        if (rest := self.without_taxa) is None:
+            return self
+        samples, label = self.samples.followed_by(rest.samples), pd.concat([self.label, rest.label])
+        return replace(self, samples=samples, label=label, without_taxa=None)
 
     def with_parts(self, change: Callable[[Samples], Samples]) -> Cohort:
         changed: dict[str, Any] = {name: change(part) for name, part in self.parts.items()}
+        if self.without_taxa is not None:
+            changed["without_taxa"] = replace(self.without_taxa, samples=changed["without_taxa"])
         return replace(self, **changed)
 
     def in_order(self) -> list[pd.DataFrame | pd.Series]:
@@ -177,6 +179,24 @@ def pool(cohorts: Sequence[Cohort], name: str = "pooled") -> Cohort:
     origin = pd.Series([cohort.name for cohort in cohorts for _ in range(len(cohort))], ids)
     label = pd.Series(np.concatenate([cohort.label for cohort in cohorts]), ids)
     return Cohort(name, replace(samples, origin=origin), label)
+
+
+def with_pooled_views(cohorts: Sequence[Cohort]) -> list[Cohort]:
+    """Each with the further views and features of their pool, which any of them then pool to.
+
+    Otherwise a view that two of them have would be gone from every fit that leaves one out.
+    """
+    pooled = shared_views({cohort.name: cohort.samples for cohort in cohorts})
+
+    def as_pooled(cohort: Cohort) -> Cohort:
+        samples = cohort.samples.without_views(pooled)
+        for name, shared in pooled.items():
+            if not shared.why_not:
+                view = shared.stacked({cohort.name: samples}, samples.ids)
+                samples = samples.with_view(name, view.table, view.scale)
+        return replace(cohort, samples=samples)
+
+    return [as_pooled(cohort) for cohort in cohorts]
 
 
 def _shared_variables(tables: list[pd.DataFrame], ids: pd.Index) -> pd.DataFrame:

@@ -1,12 +1,14 @@
 """The checks that a cohort goes through, and what each one found."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
 from microbiome_assets.errors import UserError
 
 Severity = Literal["blocking", "acted", "reported"]
+_MOST_REASONS = 12
 
 CHECKS: dict[str, tuple[Severity, str]] = {
     "unique_ids": ("blocking", "No sample id occurs twice."),
@@ -16,7 +18,7 @@ CHECKS: dict[str, tuple[Severity, str]] = {
     "enough_samples": ("blocking", "Each class has enough people to validate a model on."),
     "samples_joined": ("acted", "Samples that lack a profile, metadata or a class are listed."),
     "empty_samples": ("acted", "Samples in which nothing was found are left out."),
-    "views_joined": ("acted", "Samples that lack a further view are kept, and listed."),
+    "views_joined": ("acted", "Samples that lack a view are kept, and listed."),
     "duplicate_profiles": ("acted", "Near-identical profiles stay on one side of every split."),
     "label_giveaways": ("acted", "Variables that give the label away are kept out of the models."),
     "depth_confounding": ("reported", "Sequencing depth is alike in cases and controls."),
@@ -61,3 +63,12 @@ def listing(names: Iterable[object], most: int = 5) -> str:
     texts = [str(name) for name in names]
     shown = ", ".join(repr(text if len(text) <= 60 else text[:57] + "...") for text in texts[:most])
     return f"{shown} and {len(texts) - most:,} more" if len(texts) > most else shown or "none"
+
+
+def left_out_notes(left_out: Mapping[str, str]) -> list[str]:
+    by_reason = defaultdict(list)
+    for id, reason in left_out.items():
+        by_reason[reason].append(id)
+    notes = [f"{len(ids):,} left out, {why}: {listing(ids, 3)}." for why, ids in by_reason.items()]
+    rest = sum(map(len, list(by_reason.values())[_MOST_REASONS:]))
+    return notes[:_MOST_REASONS] + [f"{rest:,} more left out, for other reasons."] * bool(rest)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from microbiome_assets.cohorts.assembly import Assembly, assemble, require_rows
+from microbiome_assets.cohorts.assembly import Assembly, assemble
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.findings import listing
 from microbiome_assets.cohorts.formats.combining import combine
@@ -26,6 +26,7 @@ from microbiome_assets.cohorts.metadata.tables import (
     id_candidates,
     join_tables,
     passes,
+    require_rows,
     require_samples_in_rows,
     with_ids,
 )

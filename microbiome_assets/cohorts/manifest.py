@@ -1,13 +1,11 @@
 """`cohort.yaml` and `dataset.yaml`. Imports no table library, so that `status` starts at once."""
 
 import difflib
-import re
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Literal, Self, TypeVar
 from urllib.parse import unquote, urlsplit
 
-import yaml
 from pydantic import (
     BaseModel,
     BeforeValidator,
@@ -18,9 +16,9 @@ from pydantic import (
     model_validator,
 )
 
-from microbiome_assets.cohorts.limits import check_limit
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.cohorts.views import VARIABLE_KINDS, ViewScale, check_view_name
+from microbiome_assets.cohorts.yaml_files import read_yaml
 from microbiome_assets.errors import UserError
 
 MANIFEST_NAME = "cohort.yaml"
@@ -32,7 +30,6 @@ ROLE_KEYS = ("sample", "subject", "depth", "batch", "age", "consequences")
 COLUMN_KEYS = ("label", "filter", *ROLE_KEYS, *VARIABLE_KEYS)
 RECIPE_KEYS = ("missing", "decimal", *(kind.key for kind in VARIABLE_KINDS.values()))
 FILE_KEYS = ("abundance", "views", "taxonomy", "renamings", "metadata", "subcohorts")
-NAME_PATTERN = r"[A-Za-z0-9_-]+"
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -254,30 +251,15 @@ def has_views(manifest: Manifest) -> bool:
     return bool(manifest.views)
 
 
-def split_key(key: str) -> tuple[str, str]:
-    """The dataset and the cohort of a key.
-
-    >>> split_key("pdac.spain")
-    ('pdac', 'spain')
-    """
-    if not re.fullmatch(rf"{NAME_PATTERN}\.{NAME_PATTERN}", key):
-        raise UserError(
-            f"{key!r} is not a cohort's key. Write dataset.cohort, such as pdac.spain, "
-            "with only letters, digits, - and _ in each part."
-        )
-    dataset, cohort = key.split(".")
-    return dataset, cohort
-
-
 def read_manifest(folder: Path) -> Manifest:
     path = folder / MANIFEST_NAME
-    return validated(Manifest, _read_yaml(path), str(path))
+    return validated(Manifest, read_yaml(path), str(path))
 
 
 def read_settings(dataset_folder: Path, manifest: Manifest | None = None) -> Settings:
     """The dataset's settings, overridden by those in a cohort's manifest."""
     path = dataset_folder / SETTINGS_NAME
-    settings = validated(Settings, _read_yaml(path) if path.exists() else {}, str(path))
+    settings = validated(Settings, read_yaml(path) if path.exists() else {}, str(path))
     return settings.model_copy(update=manifest.settings) if manifest else settings
 
 
@@ -305,45 +287,3 @@ def _explain(problem: dict[str, Any]) -> str:
         return f"{problem['input']!r} is not a study's accession, such as PRJEB6070 or ERP005534"
     message = problem["msg"].removeprefix("Value error, ")
     return f"`{where}`: {message}" if where else message
-
-
-class _TextLoader(yaml.SafeLoader):
-    """Keeps scalars as text, since YAML would read the label `no` as false and the id 010 as 8."""
-
-    aliases = 0
-
-    def compose_node(self, parent: Any, index: Any) -> Any:
-        self.aliases += self.check_event(yaml.AliasEvent)
-        check_limit("The YAML file", "aliases", self.aliases)
-        node = super().compose_node(parent, index)
-        if isinstance(node, yaml.ScalarNode) and not node.tag.endswith(":null"):
-            node.tag = "tag:yaml.org,2002:str"
-        return node
-
-    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode):
-                if key.value in seen:
-                    problem = f"the key {key.value!r} is given twice"
-                    raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
-                seen.add(key.value)
-        return super().construct_mapping(node, deep)
-
-
-def _read_yaml(path: Path) -> dict[str, Any]:
-    try:
-        check_limit(str(path), "bytes of YAML", path.stat().st_size)
-        content = yaml.load(path.read_bytes(), _TextLoader) or {}
-    except OSError as error:
-        raise UserError(f"{path} cannot be read: {error.strerror}.") from None
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise UserError(f"{path}, line {line}, is not valid YAML: {error.problem}.") from None
-    except (yaml.YAMLError, RecursionError):
-        raise UserError(f"{path} is not YAML text. Save it as UTF-8.") from None
-    if not isinstance(content, dict):
-        raise UserError(f"{path} must hold `key: value` lines, starting with `version: 1`.")
-    if content.get("version", "1") != "1":
-        raise UserError(f"{path} is not of `version: 1`, the only one that this release reads.")
-    return {**content, "version": 1} if "version" in content else content

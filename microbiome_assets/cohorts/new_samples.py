@@ -1,6 +1,6 @@
 """Unlabelled samples for a trained model to score, read as its training cohorts were."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -16,7 +16,6 @@ from microbiome_assets.cohorts.formats.reading import (
     with_taxonomy,
 )
 from microbiome_assets.cohorts.manifest import Variable
-from microbiome_assets.cohorts.metadata.sample_ids import match_ids
 from microbiome_assets.cohorts.metadata.tables import (
     ID,
     find_rows,
@@ -109,39 +108,60 @@ def read_new_samples(
         view = _read(given, f"The view {name}", reading)
         read[name] = ReadView(view.table, view.source())
     if not len(profiles.table):
-        profiles, rank = no_profiles(_every_id(read.values())), None
-    if taxonomy is not None:
+        profiles, rank = no_profiles(next(iter(read.values())).table.index.tolist()), None
+    if taxonomy is not None and profiles.taxa:
         profiles = with_taxonomy(profiles, _open(taxonomy, "The taxonomy"))
     table, lineages = at_rank(profiles.table, profiles.lineages, rank, hints.naming)
-    ids = list(table.index)
     decimal = hints.decimal or next((r["decimal"] for r in recipes if r["decimal"]), None)
-    rows = _rows_of(described, ids, columns, decimal) if described else pd.DataFrame()
+    cells = (
+        _cells_of(described, list(table.index), columns, decimal) if described else pd.DataFrame()
+    )
+    ids, members, named = _every_sample(list(table.index), read, cells)
+    rows = cells.loc[members.index].set_axis(members.to_numpy())
     made: dict[str, dict[str, pd.Series]] = {kind.role: {} for kind in VARIABLE_KINDS.values()}
     for name in dict.fromkeys(recipe["name"] for recipe in recipes):
         own = [recipe for recipe in recipes if recipe["name"] == name]
         values = _variable(rows, own, (kinds or {}).get(name), hints.decimal, name in measured)
         if values is not None:
             made[own[0]["role"]][name] = values
+    table = table.reindex(ids, fill_value=0.0) if len(ids) > len(table) else table
     variables = {
         view: pd.DataFrame(made[k.role], table.index) for view, k in VARIABLE_KINDS.items()
     }
-    without = [id for id in table.index if id not in rows.index]
+    without = [id for id in ids if id not in rows.index]
     samples = Samples.of(table, lineages=lineages, origin="new", scale=profiles.scale)
     source: dict[str, Any] = {**profiles.source(), "without_metadata": without}
     for name, own_view in read.items():
-        # The metadata may hold the ids that another laboratory gave the same samples.
-        known = rows.reset_index(drop=True)
-        named = samples_named(
-            list(own_view.table.index),
-            known,
-            pd.Series(rows.index),
-            dict(zip(ids, ids, strict=True)),
-        )
-        joined = aligned(name, own_view, named, samples.ids)
+        joined = aligned(name, own_view, named[name], samples.ids)
         samples = samples.with_view(name, joined.table, joined.scale)
         remarks = (f"{name}: {remark}" for remark in own_view.remarks)
         source["notes"] = " ".join([source["notes"], *remarks]).strip()
     return samples.with_tables(variables), source
+
+
+def _every_sample(
+    profiles: list[str], views: Mapping[str, ReadView], metadata: pd.DataFrame
+) -> tuple[list[str], pd.Series, dict[str, dict[str, list[str]]]]:
+    """The samples that have a profile or any view, by metadata row, and by each view's ids.
+
+    The metadata may hold the ids that another laboratory gave the same samples.
+    """
+
+    def rows_of(ids: list[str]) -> dict[str, list[int]]:
+        return find_rows(ids, metadata)[1] if len(metadata) else {}
+
+    samples, named = dict(zip(profiles, profiles, strict=True)), {}
+    row_of = {id: rows[0] for id, rows in rows_of(profiles).items()}
+    for name, view in views.items():
+        ids, members = list(view.table.index), pd.Series(list(row_of), list(row_of.values()), str)
+        own = named[name] = samples_named(ids, metadata, members, samples)
+        # A view that shares neither samples nor metadata with the rest is refused as a stranger.
+        for id, rows in ({id: [] for id in ids if any(own.values())} | rows_of(ids)).items():
+            if not own.get(id):
+                sample = f"{id} ({name})" if id in samples else id
+                own[id], samples[sample] = [sample], sample
+                row_of |= dict(zip([sample], rows, strict=False))
+    return list(samples), pd.Series(list(row_of), list(row_of.values()), str), named
 
 
 def _read(table: Table, description: str, hints: Hints) -> Profiles:
@@ -153,35 +173,26 @@ def _read(table: Table, description: str, hints: Hints) -> Profiles:
     return combine(parts, hints.naming, hints)
 
 
-def _every_id(views: Iterable[ReadView]) -> list[str]:
-    ids: list[str] = []
-    for view in views:
-        seen = match_ids(list(view.table.index), ids)
-        ids += [id for id in view.table.index if id not in seen]
-    return ids
-
-
 def _open(table: Table, description: str) -> Document:
     if isinstance(table, pd.DataFrame):
         return Document.of_frame(table, description)
     return Document.open(Path(table))
 
 
-def _rows_of(
+def _cells_of(
     document: Document, ids: list[str], columns: list[str], decimal: str | None
 ) -> pd.DataFrame:
     name = document.content.name
     table = document.metadata(document.metadata_sheet(ids, columns), decimal)
     require_samples_in_rows(table, name, ids)
     table = with_ids(table, name, matching_column(table, ids)[0], {})
-    _, rows = find_rows(ids, table)
-    if not rows:
+    if not find_rows(ids, table)[1]:
         raise BlockedError(
             "ids_in_common",
             f"{name} has no sample ids in common with the abundance table: it has "
             f"{listing(table[ID], 3)}, and the table has {listing(ids, 3)}.",
         )
-    return table.iloc[[found[0] for found in rows.values()]].set_axis(list(rows))
+    return table
 
 
 def _variable(

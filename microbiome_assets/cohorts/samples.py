@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -23,6 +23,7 @@ from microbiome_assets.cohorts.views import (
     headline_inputs,
     inputs_served_by,
     is_further,
+    joined,
     views_of,
 )
 from microbiome_assets.errors import UserError
@@ -123,16 +124,34 @@ class Samples:
         return self._with_views({**self.views, name: View(table, scale)})
 
     def without_views(self, names: Collection[str]) -> Samples:
-        """The same samples without any further views of these names."""
-        return self._with_views(
-            {n: v for n, v in self.views.items() if not (is_further(n) and n in names)}
-        )
+        """The same samples without any measured views of these names."""
+        return self.view(joined(*(n for n in self.views if n in VARIABLE_KINDS or n not in names)))
 
     def _with_views(self, views: Mapping[str, View]) -> Samples:
         order = [MICROBIOME, *filter(is_further, views), *VARIABLE_KINDS]
         return replace(
             self, views={n: views[n] for n in order if n in views and views[n].table.shape[1]}
         )
+
+    def followed_by(self, others: Samples) -> Samples:
+        """These samples and then the others, whose profiles are empty if they have no taxa."""
+        tables = {name: others.table(name) for name in self.views}
+        tables[MICROBIOME] = others.abundance.reindex(
+            columns=self.abundance.columns, fill_value=0.0
+        )
+        views = {n: View(pd.concat([v.table, tables[n]]), v.scale) for n, v in self.views.items()}
+        groups, origin = pd.concat([self.groups, others.groups]), [self.origin, others.origin]
+        return Samples(views, self.lineages, groups, pd.concat(origin))
+
+    def has(self, view: str) -> np.ndarray:
+        """Which samples have a view. One with an empty profile has no microbiome."""
+        if view not in self.views:
+            return np.zeros(len(self), bool)
+        own = self.views[view]
+        return own.table.to_numpy().any(axis=1) if view == MICROBIOME else own.present
+
+    def has_any(self, views: Iterable[str]) -> np.ndarray:
+        return np.any([np.zeros(len(self), bool), *map(self.has, views)], axis=0)
 
     def table(self, view: str) -> pd.DataFrame:
         """A view's table, which has no columns if the samples lack that view."""

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from microbiome_assets.cohorts.cohort import OTHERS, Cohort
+from microbiome_assets.cohorts.cohort import Cohort, with_pooled_views
+from microbiome_assets.cohorts.keys import OTHERS
 from microbiome_assets.cohorts.people.links import linked
 from microbiome_assets.cohorts.results import CohortLinks
 from microbiome_assets.cohorts.samples import Samples
@@ -25,12 +26,12 @@ from microbiome_assets.evaluation.predictions import (
     importance_table,
     prediction_rows,
     prediction_table,
-    score,
+    score_as_measured,
 )
 from microbiome_assets.evaluation.results import CrossCohort
 from microbiome_assets.evaluation.splits import Fold, id_order, make_folds
 from microbiome_assets.evaluation.transfer import Target, Transfer, batches
-from microbiome_assets.evaluation.validation import added_value, make_models, others_of
+from microbiome_assets.evaluation.validation import added_value, make_models, others_of, tested_part
 from microbiome_assets.parallel import parallel_map
 
 POOLED_MODELS: tuple[str, ...] = ("ensemble", "random_forest")
@@ -149,7 +150,8 @@ def _fit(training: Cohort, settings: Settings, names: Sequence[str]) -> Models:
 def _kept_cells(cohorts: Sequence[Cohort], earlier: Earlier) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Each pair's fingerprint, and the earlier rows of the pairs that still have theirs."""
     prints = {
-        cohort.name: digest([cohort.samples, cohort.label, cohort.unlabelled]) for cohort in cohorts
+        one.name: digest([one.samples, one.label, one.unlabelled])
+        for one in (cohort.scorable for cohort in cohorts)
     }
     pairs = CrossCohort.matrix_cells.conformed(
         (train, test, digest([earlier.models[train], prints[train], prints[test]]))
@@ -202,6 +204,7 @@ def _score_pooled(
 
     Each of those fits also leaves out its turn of the background, if there are enough to share it.
     """
+    cohorts = with_pooled_views(cohorts)
 
     def run(task: tuple[Sequence[Target], Sequence[Cohort]]) -> _LeftOut:
         held_out, aside = task
@@ -235,13 +238,15 @@ def _score_lone(
     folds = make_folds(cohort, Settings(seed=settings.seed, repeats=1))
 
     def run(fold: Fold) -> tuple[list[dict[str, np.ndarray]], _LeftOut]:
-        test = cohort[fold.test]
+        test = tested_part(cohort, fold, folds)
         training = pool_without([cohort], background, set(test.samples.groups))
         assert training is not None
         models = _fit(training, settings, POOLED_MODELS)
         rows = [
-            prediction_rows(key, 0, fold.number, test, *score(model, test.samples.view(key[1])))
-            for key, model in models.items()
+            prediction_rows(
+                key, 0, fold.number, test, *score_as_measured(models, key, test.samples)
+            )
+            for key in models
         ]
         explained = importance_rows(models, training.samples, 0, fold.number)
         others = _others(models, training, {cohort.name: others_of(cohort, fold, folds)})

@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from microbiome_assets.cohorts.cohort import Cohort
+from microbiome_assets.cohorts.findings import left_out_notes
 from microbiome_assets.cohorts.limits import FEWEST_PEOPLE_PER_CLASS
 from microbiome_assets.cohorts.results import CohortLinks
 from microbiome_assets.digests import digest
 from microbiome_assets.errors import UserError
 from microbiome_assets.evaluation.diagnoses import called_share
 from microbiome_assets.evaluation.frozen.scoring import REFUSED as REFUSED_SAMPLE
-from microbiome_assets.evaluation.frozen.scoring import left_out_notes, score_frozen
+from microbiome_assets.evaluation.frozen.scoring import score_frozen
 from microbiome_assets.evaluation.metrics import summarise
 from microbiome_assets.evaluation.results import RATES_ONLY, REFUSED, External
 from microbiome_assets.evaluation.transfer import LEAST_NEW_SHARE
@@ -62,7 +63,7 @@ def external_metrics(
                     raise UserError("This version was trained on the cohort.")
                 tables = _test(predictor, outsider, shared, seed)
             except UserError as refusal:
-                tables = _refusal(outsider.cohort, str(refusal))
+                tables = _refusal(outsider.cohort.scorable, str(refusal))
             about = key | {"fingerprint": fingerprint}
             parts.append(
                 External(**{n: t.assign(**about) if len(t) else [] for n, t in tables.items()})
@@ -71,7 +72,7 @@ def external_metrics(
 
 
 def _fingerprint(outsider: Outsider) -> str:
-    cohort = outsider.cohort
+    cohort = outsider.cohort.scorable
     return digest([cohort.diagnosed, cohort.label, cohort.records, outsider.profiler])
 
 
@@ -97,7 +98,8 @@ def _shared_samples(name: str, trained_on: Collection[str], links: CohortLinks) 
 def _test(
     predictor: Predictor, outsider: Outsider, shared: list[str], seed: int
 ) -> dict[str, pd.DataFrame]:
-    cohort, groups = outsider.cohort, outsider.cohort.diagnosed.groups
+    cohort = outsider.cohort.scorable
+    groups = cohort.diagnosed.groups
     scores = score_frozen(predictor, cohort, outsider.profiler, shared)
     refused = {id: why for id, why in scores.left_out.items() if why.startswith(REFUSED_SAMPLE)}
     is_seen = groups.index.isin(scores.left_out.keys() - refused.keys())

@@ -35,7 +35,7 @@ def summarise(
 def paired_differences(
     predictions: pd.DataFrame, pairs: Iterable[tuple[ModelKey, ModelKey]], seed: int = 0
 ) -> pd.DataFrame:
-    """Each model's metrics less its reference's, on the folds that both were scored on.
+    """Each model's metrics less its reference's, on the samples and folds that both scored.
 
     Both get the same resamples of subjects, so what they have in common cancels.
 
@@ -52,7 +52,7 @@ def paired_differences(
         if key not in parts or reference_key not in parts:
             continue
         model, reference = parts[key], parts[reference_key]
-        model, reference = _in_folds_of(model, reference), _in_folds_of(reference, model)
+        model, reference = _among(model, reference), _among(reference, model)
         if len(model):
             estimates = _estimate(resamples, model), _estimate(resamples, reference)
             rows[(*key, *reference_key)] = Estimate.difference(*estimates)
@@ -79,6 +79,7 @@ def _estimate(resamples: Resamples, predictions: pd.DataFrame) -> Estimate:
     return resamples.estimate([Scored(*(column[rows] for column in columns)) for rows in folds])
 
 
-def _in_folds_of(predictions: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:
-    own, others = (pd.MultiIndex.from_frame(t[["repeat", "fold"]]) for t in (predictions, other))
+def _among(predictions: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:
+    place = predictions.columns.intersection(["repeat", "fold", "sample_id"])
+    own, others = (pd.MultiIndex.from_frame(table[place]) for table in (predictions, other))
     return predictions[own.isin(others)]

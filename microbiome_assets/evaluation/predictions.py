@@ -9,7 +9,7 @@ from sklearn.base import clone
 
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.samples import Samples
-from microbiome_assets.cohorts.views import headline_inputs
+from microbiome_assets.cohorts.views import MICROBIOME, headline_inputs, measured_in, without_taxa
 from microbiome_assets.evaluation.metrics import ModelKey
 from microbiome_assets.evaluation.results import Validation
 from microbiome_assets.models.base import CohortModel
@@ -38,6 +38,28 @@ def score(model: CohortModel, samples: Samples) -> tuple[np.ndarray, np.ndarray]
     """Probabilities, and calls at the threshold that the model chose on its training samples."""
     probability = model.predict_proba(samples)[:, 1]
     return probability, probability >= model.threshold_
+
+
+def score_as_measured(
+    models: Models, key: ModelKey, samples: Samples
+) -> tuple[np.ndarray, np.ndarray]:
+    """`score`, with the samples that lack their taxa left to the same model without taxa.
+
+    The probability is NaN for those of them that have no other view of these inputs.
+    """
+    (name, inputs), model = key, models[key]
+    lacking, views = ~samples.has(MICROBIOME), measured_in(inputs)
+    if MICROBIOME not in samples.views or not (views and lacking.any()):
+        return score(model, samples.view(inputs))
+    narrower, stand_in = without_taxa(inputs), models.get((name, without_taxa(inputs)))
+    if stand_in is None and isinstance(model, Ensemble) and views[1:]:
+        stand_in = model.without([MICROBIOME])
+    probability, call = np.full(len(samples), np.nan), np.zeros(len(samples), bool)
+    scorers = (model, inputs, ~lacking), (stand_in, narrower, lacking & samples.has_any(views))
+    for scorer, own, rows in scorers:
+        if scorer is not None and rows.any():
+            probability[rows], call[rows] = score(scorer, samples.view(own)[rows])
+    return probability, call
 
 
 def headline_model(models: Iterable[str]) -> str:
@@ -69,11 +91,12 @@ def importance_table(parts: Iterable[pd.DataFrame]) -> pd.DataFrame:
 def prediction_rows(
     key: ModelKey, repeat: int, fold: int, test: Cohort, probability: np.ndarray, call: np.ndarray
 ) -> dict[str, np.ndarray]:
-    """One model's predictions for one fold, as columns for `prediction_table`."""
+    """One model's predictions for one fold, as columns for `prediction_table`. NaN is no score."""
     about: tuple[Any, ...] = (*key, repeat, fold)
     values = [np.full(len(test), value, dtype=object) for value in about]
     values += [test.samples.ids.to_numpy(), test.samples.groups.to_numpy(), test.label.to_numpy()]
-    return dict(zip(Validation.predictions.columns, [*values, probability, call], strict=True))
+    columns = zip(Validation.predictions.columns, [*values, probability, call], strict=True)
+    return {name: column[~np.isnan(probability)] for name, column in columns}
 
 
 def prediction_table(parts: Iterable[dict[str, np.ndarray]]) -> pd.DataFrame:

@@ -100,4 +100,4 @@ def shuffle_labels(cohort: Cohort, seed: int) -> Cohort:
     """The cohort with its labels shuffled between subjects, so that nothing can be learned."""
     generator = np.random.default_rng(seed)
     label = Subjects(cohort.samples.groups).shuffle(cohort.label.to_numpy(), generator)
-    return replace(cohort, label=pd.Series(label, cohort.label.index))
+    return replace(cohort, label=pd.Series(label, cohort.label.index), without_taxa=None)

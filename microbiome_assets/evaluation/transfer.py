@@ -12,7 +12,7 @@ from microbiome_assets.cohorts.limits import FEWEST_PEOPLE_PER_CLASS
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.views.shared import shared_views
 from microbiome_assets.evaluation.metrics import ModelKey
-from microbiome_assets.evaluation.predictions import Models, score
+from microbiome_assets.evaluation.predictions import Models, score_as_measured
 from microbiome_assets.evaluation.resampling import Resamples, Scored
 from microbiome_assets.stats.giveaways import giveaways_of
 
@@ -30,6 +30,7 @@ class Target:
     """
 
     def __init__(self, cohort: Cohort, seed: int) -> None:
+        cohort = cohort.scorable
         samples, label = cohort.samples, cohort.label
         self.left_out = giveaways_of(samples, label)
         usable = {
@@ -88,14 +89,13 @@ class Batch:
         unlabelled = training.unlabelled
         unseen = new if unlabelled is None else self._new_rows(seen | set(unlabelled.groups))
         known = known_to(training.samples, self.samples)
-        views = {inputs: known.view(inputs) for _, inputs in models}
         for key, model in models.items():
-            inputs = key[1]
-            if not serves(known, training.samples.view(inputs), model.left_out_):
+            if not serves(known, training.samples.view(key[1]), model.left_out_):
                 continue
-            probability, call = score(model, views[inputs])
+            probability, call = score_as_measured(models, key, known)
             # Only a co-trained model has learned from the unlabelled profiles.
             for target, start, rows in unseen if getattr(model, "co_training", False) else new:
+                rows = rows[~np.isnan(probability[start + rows])]
                 yield Transfer(target, key, rows, probability[start + rows], call[start + rows])
 
     def _new_rows(self, seen: set[str]) -> list[tuple[Target, int, np.ndarray]]:

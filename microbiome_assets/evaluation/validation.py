@@ -11,7 +11,14 @@ import pandas as pd
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.settings import Settings
-from microbiome_assets.cohorts.views import CLINICAL, MARKERS, comparisons, views_of
+from microbiome_assets.cohorts.views import (
+    CLINICAL,
+    MARKERS,
+    comparisons,
+    measured_in,
+    views_of,
+    without_taxa,
+)
 from microbiome_assets.evaluation.diagnoses import other_predictions, other_table
 from microbiome_assets.evaluation.metrics import ModelKey, paired_differences, summarise
 from microbiome_assets.evaluation.predictions import (
@@ -21,13 +28,13 @@ from microbiome_assets.evaluation.predictions import (
     importance_table,
     prediction_rows,
     prediction_table,
-    score,
+    score_as_measured,
 )
 from microbiome_assets.evaluation.results import Validation
 from microbiome_assets.evaluation.single_variables import single_variables
 from microbiome_assets.evaluation.splits import Fold, id_order, make_folds
 from microbiome_assets.models.base import CohortModel
-from microbiome_assets.models.registry import DEFAULT_MODELS, inputs_for, make_model
+from microbiome_assets.models.registry import chosen_models, inputs_for, make_model
 from microbiome_assets.parallel import parallel_map
 
 
@@ -97,10 +104,9 @@ def make_models(
     samples: Samples, settings: Settings, names: Iterable[str] | None = None
 ) -> dict[ModelKey, CohortModel]:
     """Unfitted models, one for each of the inputs that a name runs on."""
-    names = (*DEFAULT_MODELS, *settings.models) if names is None else names
     return {
         (name, inputs): make_model(name, settings)
-        for name in names
+        for name in chosen_models(settings, names)
         for inputs in inputs_for(name, samples)
     }
 
@@ -121,12 +127,14 @@ def _run_folds(
     """The predictions, and all that each fold gave."""
 
     def run(fold: Fold) -> _FoldResult:
-        test, training = cohort[fold.test], training_part(cohort, fold)
-        fitted = fit_models(models, training)
-        views = {inputs: test.samples.view(inputs) for _, inputs in models}
+        test, training = tested_part(cohort, fold, folds), training_part(cohort, fold)
+        every = fit_models(with_stand_ins(models, cohort), training)
+        fitted = {key: every[key] for key in models}
         rows = {
-            key: prediction_rows(key, fold.repeat, fold.number, test, *score(model, views[key[1]]))
-            for key, model in fitted.items()
+            key: prediction_rows(
+                key, fold.repeat, fold.number, test, *score_as_measured(every, key, test.samples)
+            )
+            for key in models
         }
         left_out = {name: why for m in fitted.values() for name, why in m.left_out_.items()}
         importances = importance_rows(fitted, training.samples, fold.repeat, fold.number)
@@ -136,6 +144,23 @@ def _run_folds(
     usable = [f for f in folds if len(f.test) and cohort.label.iloc[f.train].nunique() == 2]
     results = parallel_map(run, usable)
     return prediction_table(result.rows[key] for key in models for result in results), results
+
+
+def with_stand_ins(models: Models, cohort: Cohort) -> Models:
+    """For a cohort in which some samples lack their taxa, also each model without them."""
+    if cohort.without_taxa is None:
+        return models
+    narrower = {(name, without_taxa(inputs)): model for (name, inputs), model in models.items()}
+    wanted = {inputs for _, inputs in narrower if inputs and measured_in(inputs)}
+    return {**models, **{key: model for key, model in narrower.items() if key[1] in wanted}}
+
+
+def tested_part(cohort: Cohort, fold: Fold, folds: Sequence[Fold]) -> Cohort:
+    """The test rows, and the fold's share of the samples without taxa."""
+    test, rest = cohort[fold.test], cohort.without_taxa
+    if rest is None:
+        return test
+    return replace(test, without_taxa=rest[_dealt(rest.samples, cohort, fold, folds)]).scorable
 
 
 def training_part(cohort: Cohort, fold: Fold) -> Cohort:
@@ -149,18 +174,20 @@ def training_part(cohort: Cohort, fold: Fold) -> Cohort:
 
 
 def others_of(cohort: Cohort, fold: Fold, folds: Sequence[Fold]) -> Samples | None:
-    """The samples of other diagnoses that a fold scores.
+    """The samples of other diagnoses that a fold scores."""
+    others = cohort.others
+    return None if others is None else others[_dealt(others, cohort, fold, folds)]
 
-    Those of a case's or a control's person go with that person, and the rest are dealt out in turn.
+
+def _dealt(samples: Samples, cohort: Cohort, fold: Fold, folds: Sequence[Fold]) -> pd.Series:
+    """Which of some samples that train no model are scored by a fold.
+
+    Those of a person whom the folds hold go with that person, and the rest are dealt out in turn.
     """
-    if cohort.others is None:
-        return None
-    groups, labelled = cohort.others.groups, cohort.samples.groups
+    groups, held = samples.groups, cohort.samples.groups
     in_repeat = [other.number for other in folds if other.repeat == fold.repeat]
     is_dealt = pd.factorize(groups, sort=True)[0] % len(in_repeat) == in_repeat.index(fold.number)
-    return cohort.others[
-        groups.isin(labelled.iloc[fold.test]) | (is_dealt & ~groups.isin(labelled))
-    ]
+    return groups.isin(held.iloc[fold.test]) | (is_dealt & ~groups.isin(held))
 
 
 def _commonest_reasons(by_fold: list[dict[str, str]]) -> list[tuple[str, str, int]]:

@@ -1,7 +1,9 @@
 """The verdict on a cohort's validation, and on a dataset's."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from microbiome_assets.checks.adjustment import ScoredCohort
@@ -9,7 +11,8 @@ from microbiome_assets.checks.columns import judge_columns
 from microbiome_assets.checks.results import CONFOUNDED, PooledCohorts, Verdict
 from microbiome_assets.checks.signal import CHANCE, main_tests
 from microbiome_assets.checks.verdict import judge
-from microbiome_assets.cohorts.cohort import OTHERS, Cohort
+from microbiome_assets.cohorts.cohort import Cohort
+from microbiome_assets.cohorts.keys import OTHERS
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.evaluation.diagnoses import cohort_diagnoses
 from microbiome_assets.evaluation.predictions import headline_model
@@ -118,11 +121,18 @@ def _scored(
     for cohort, predictions in tested:
         own = predictions[predictions["model"].isin(aurocs["model"])]
         means = own.groupby(["sample_id", "inputs"])["probability"].mean().unstack()
-        cohort = cohort[cohort.samples.ids.astype(str).isin(means.index)]
-        means = means.loc[cohort.samples.ids.astype(str)].dropna(axis=1)
-        label, person = cohort.label.to_numpy(dtype=float), pd.factorize(cohort.samples.groups)[0]
-        columns = {column.name: column for column in judge_columns(cohort)}
+        means = means.reindex(cohort.scorable.samples.ids.astype(str))
+        judged: dict[bytes, ScoredCohort] = {}
         for inputs in (inputs for inputs in main if inputs in means):
-            one = ScoredCohort(label, means[inputs].to_numpy(), person, columns, is_frozen)
+            rows = means[inputs].notna().to_numpy()
+            if rows.tobytes() not in judged:
+                judged[rows.tobytes()] = _with_columns(cohort.scorable[rows], is_frozen)
+            one = replace(judged[rows.tobytes()], score=means[inputs].to_numpy()[rows])
             scored.setdefault(inputs, []).append(one)
     return scored
+
+
+def _with_columns(cohort: Cohort, is_frozen: bool) -> ScoredCohort:
+    label, person = cohort.label.to_numpy(dtype=float), pd.factorize(cohort.samples.groups)[0]
+    columns = {column.name: column for column in judge_columns(cohort)}
+    return ScoredCohort(label, np.empty(0), person, columns, is_frozen)

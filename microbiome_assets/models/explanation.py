@@ -87,9 +87,12 @@ class Explainer(BaseEstimator):
         Positive `log_odds` push towards a case. `value` and `typical` are relative abundances for
         a taxon or a compositional view, and otherwise the values themselves.
         """
-        values = samples.shares_of(self.taxa_)
+        values, most = (
+            samples.shares_of(self.taxa_),
+            self.candidates * (MICROBIOME in samples.views),
+        )
         known = self._closed(samples, values)
-        picks = [self._promising(row) for row in values]
+        picks = [self._promising(row)[:most] for row in values]
         rows, taxa = np.repeat(np.arange(len(picks)), list(map(len, picks))), np.concatenate(picks)
         usual = self.typical_[taxa]
         effects = _taxon_effects(model, known, rows, taxa, usual)

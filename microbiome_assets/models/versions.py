@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from filelock import FileLock
 
 from microbiome_assets.atomic import staged, write_text
+from microbiome_assets.cohorts.keys import OTHERS
 from microbiome_assets.digests import checksum, digest
 from microbiome_assets.errors import UserError
 from microbiome_assets.libraries import library_versions
@@ -168,7 +169,7 @@ class ModelVersions:
             newest = self._read(self._numbers()[-1]) if self._numbers() else None
             cohorts = dict(sorted(cohorts.items()))
             own = metrics[metrics["model"] == "ensemble"]
-            own = own[own["train"] == "others"] if "train" in own else own
+            own = own[own["train"] == OTHERS] if "train" in own else own
             fingerprint = digest([predictor, own.reset_index(drop=True), bool(flaw)])
             is_same = newest and (newest.cohorts, newest.fingerprint) == (cohorts, fingerprint)
             if newest and is_same and _opens(newest):

@@ -7,11 +7,12 @@ import pandas as pd
 from scipy.special import ndtri
 from sklearn.base import BaseEstimator
 
+from microbiome_assets.cohorts.gaps import MISSING_GAP
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.views import COMPOSITIONAL
 from microbiome_assets.cohorts.views.values import values_of
 from microbiome_assets.models.sharing import fit_shared
-from microbiome_assets.stats.giveaways import MISSING_GAP, find_giveaways
+from microbiome_assets.stats.giveaways import find_giveaways
 
 # Ranks are interpolated between so many quantiles, which keeps a wide view's model small.
 _KNOTS = 65

@@ -5,7 +5,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from microbiome_assets.cohorts.manifest import MANIFEST_NAME, NAME_PATTERN
+from microbiome_assets.cohorts.keys import NAME_PATTERN
+from microbiome_assets.cohorts.manifest import MANIFEST_NAME
 from microbiome_assets.errors import UserError
 
 PROJECT_VARIABLE = "MICROBIOME_ASSETS_PROJECT"

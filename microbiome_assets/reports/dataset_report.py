@@ -7,7 +7,7 @@ import pandas as pd
 
 from microbiome_assets.checks.results import PooledCohorts, Verdict
 from microbiome_assets.checks.signal import CHANCE
-from microbiome_assets.cohorts.cohort import OTHERS
+from microbiome_assets.cohorts.keys import OTHERS
 from microbiome_assets.cohorts.results import CheckedCohort, CohortLinks, CohortOverlap
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.evaluation.results import CrossCohort, Validation

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from microbiome_assets.cohorts.cohort import OTHERS
+from microbiome_assets.cohorts.keys import OTHERS
 from microbiome_assets.evaluation.resampling import METRICS
 from microbiome_assets.evaluation.results import CrossCohort
 from microbiome_assets.reports import wording

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from microbiome_assets.checks.results import SIGNAL, PooledBackground
-from microbiome_assets.cohorts.cohort import OTHERS
+from microbiome_assets.cohorts.keys import OTHERS
 from microbiome_assets.cohorts.manifest import EXTERNAL
 from microbiome_assets.cohorts.results import CheckedCohort
 from microbiome_assets.evaluation.predictions import headline_model, headline_rows

@@ -5,15 +5,12 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from microbiome_assets.cohorts.alignment import by_sample_id
+from microbiome_assets.cohorts.gaps import beyond_chance, uneven_gaps
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.stats.auroc import auroc
 
-# Gap between the classes' shares of missing values. Its AUROC is 0.5 + gap / 2, so 0.7.
-MISSING_GAP = 0.4
 # High, because age is a strong predictor in a badly matched cohort and is still an exposure.
 LABEL_AUROC = 0.97
-# Both rules also need this evidence, so that chance alone leaves little out of a tiny cohort.
-SIGNIFICANCE = 0.005
 # Numbers with so few values may be codes, whose order means nothing.
 CODE_VALUES = 10
 
@@ -64,25 +61,13 @@ def find_giveaways(
     for name, column in variables.items():
         missing = column.isna().to_numpy()
         for where, rows in parts.items():
-            if reason := _uneven_gaps(missing[rows], is_case[rows]):
+            if reason := uneven_gaps(missing[rows], is_case[rows]):
                 found[str(name)] = reason + where
                 break
         else:
             if not are_tests and (reason := _copies_label(column, ~missing, is_case)):
                 found[str(name)] = reason
     return found
-
-
-def _uneven_gaps(missing: np.ndarray, is_case: np.ndarray) -> str | None:
-    cases, controls = missing[is_case], missing[~is_case]
-    if not (len(cases) and len(controls)) or abs(cases.mean() - controls.mean()) < MISSING_GAP:
-        return None
-    if not _beyond_chance(missing, is_case):
-        return None
-    return (
-        f"missing for {cases.sum()} of {len(cases)} cases "
-        f"and {controls.sum()} of {len(controls)} controls"
-    )
 
 
 def _copies_label(column: pd.Series, known: np.ndarray, is_case: np.ndarray) -> str | None:
@@ -102,13 +87,6 @@ def _copies_label(column: pd.Series, known: np.ndarray, is_case: np.ndarray) -> 
         if strength >= LABEL_AUROC:
             midway = (score[is_case].mean() + score[~is_case].mean()) / 2
             halves = score > midway, score > np.median(score)
-            if any(_beyond_chance(half, is_case) for half in halves):
+            if any(beyond_chance(half, is_case) for half in halves):
                 return f"all but the label itself (AUROC {strength:.2f} alone)"
     return None
-
-
-def _beyond_chance(flag: np.ndarray, is_case: np.ndarray) -> bool:
-    from scipy.stats import fisher_exact
-
-    table = np.bincount(2 * flag + is_case, minlength=4).reshape(2, 2)
-    return bool(fisher_exact(table).pvalue < SIGNIFICANCE)

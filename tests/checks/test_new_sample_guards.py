@@ -11,8 +11,8 @@ from microbiome_assets.cohorts.cohort import Cohort, pool
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.errors import UserError
 from microbiome_assets.models.ensemble import Ensemble
-from microbiome_assets.models.first_format import estimated_training
 from microbiome_assets.models.predictor import Predictor
+from microbiome_assets.models.predictor.first_format import estimated_training
 from tests.real_cohorts import real_cohort
 from tests.shared_files import shared_file
 

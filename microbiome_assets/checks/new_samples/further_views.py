@@ -18,6 +18,9 @@ from microbiome_assets.errors import UserError
 _LEAST_LISTED, _LEAST_MEASURED = 0.8, 0.5
 # However alike the training samples were, a new one may differ this much in each of `_measures`.
 _ALWAYS_TOLERATED = np.array([0.7, np.log(1.6), 0.25])
+# A factor common to all of a table's amounts that is taken for another unit. Among transformed
+# values, whose base is unknown, the shift in standard deviations. Either must be beyond chance.
+_LEAST_FACTOR, _LEAST_SHIFT, _STANDARD_ERRORS = 1.5, 0.35, 3.0
 _FEWEST_VALUES, _MARKS = 5, 12
 _REMEDY = "Give it as the training cohorts had it, or leave the view out."
 
@@ -37,13 +40,16 @@ class ViewSummary(BaseEstimator):
         weights_: How much it matters that a table has each feature. They add up to 1.
         centre_, spread_: Of each feature's values, as logarithms unless they are transformed.
         usual_, variation_: The median and the spread of the training samples' `_measures`.
+        class_heights_: The lower and the higher of the two classes' median heights.
         marks_, mark_values_: A few features, by whose values a training sample is recognised.
     """
+
+    class_heights_: np.ndarray | None = None
 
     def __init__(self, view: str) -> None:
         self.view = view
 
-    def fit(self, X: View, y: None = None) -> Self:
+    def fit(self, X: View, y: np.ndarray) -> Self:
         self.scale_, self.features_ = X.scale, X.table.columns.tolist()
         values = self._aligned(X.table)[X.present]
         known = ~np.isnan(values)
@@ -60,9 +66,10 @@ class ViewSummary(BaseEstimator):
         measures = self._measures(values)
         self.usual_ = measures.median().to_numpy()
         self.variation_ = (measures.quantile(0.95) - measures.quantile(0.05)).to_numpy() / 3.3
+        heights = measures["height"].groupby(y[X.present]).median()
+        self.class_heights_ = np.array([heights.min(), heights.max()])
         self.marks_ = np.argsort(-levels.nunique().to_numpy(), kind="stable")[:_MARKS]
-        marked = values[:, self.marks_]
-        self.mark_values_ = marked[np.lexsort(marked.T)]
+        self.mark_values_ = self.marks_of(X)
         return self
 
     def screen(self, view: View) -> ViewScreening:
@@ -81,7 +88,8 @@ class ViewSummary(BaseEstimator):
             raise self._refusal(
                 "it has negative values, and training had none, so it is transformed"
             )
-        if fault := self._fault(measures[is_usable].median().to_numpy(), is_usable.sum()):
+        fault = self._fault(measures[is_usable].median().to_numpy(), is_usable.sum())
+        if fault := fault or self._common_shift(values[is_usable], measures["height"][is_usable]):
             raise self._refusal(fault)
         for at in np.flatnonzero(is_usable):
             fault = (
@@ -100,11 +108,13 @@ class ViewSummary(BaseEstimator):
             return values
         return np.log(values, out=np.full_like(values, np.nan), where=values > 0)
 
+    def _standardised(self, values: np.ndarray) -> pd.DataFrame:
+        """Features by samples."""
+        return pd.DataFrame(((self._levels(values) - self.centre_) / self.spread_).T, copy=False)
+
     def _measures(self, values: np.ndarray) -> pd.DataFrame:
         """How high each sample's values lie, how widely they scatter, and its share of zeros."""
-        standard = pd.DataFrame(
-            ((self._levels(values) - self.centre_) / self.spread_).T, copy=False
-        )
+        standard = self._standardised(values)
         height = standard.median()
         scatter = (standard - height).abs().mean()
         zeros = (values == 0).sum(axis=1) / (~np.isnan(values)).sum(axis=1).clip(1)
@@ -127,16 +137,43 @@ class ViewSummary(BaseEstimator):
             (f for f, is_far in zip(faults, abs(gaps) > tolerated, strict=True) if is_far), ""
         )
 
-    def recognises(self, view: View) -> np.ndarray:
-        """Which samples have the values of a training sample."""
-        values, marks = self._aligned(view.table), self.mark_values_
-        marks = marks[(np.nan_to_num(marks) != 0).sum(axis=1) >= _FEWEST_VALUES]
-        return np.array(
-            [
-                np.isclose(row, marks, 1e-3, 0, True).all(axis=1).any()
-                for row in values[:, self.marks_]
-            ]
+    def _common_shift(self, values: np.ndarray, heights: pd.Series) -> str:
+        """How a table lies beyond both classes in all its features alike, or "".
+
+        Another site moves each feature its own way, and another unit moves all by one factor.
+        """
+        if self.scale_ == COMPOSITIONAL or not heights.count():
+            return ""
+        height, variation = heights.median(), self.variation_[0]
+        classes = self.class_heights_
+        low, high = self.usual_[0] + np.array([-1, 1]) * variation if classes is None else classes
+        gap = height - np.clip(height, low, high)
+        moved = self._standardised(values[:: 1 + len(values) // 200]).median(axis=1).dropna()
+        scatter = 1.48 * (moved - moved.median()).abs().median()
+        of_samples = variation**2 * (1 / heights.count() + 1 / len(self.mark_values_))
+        # A median's standard error is 1.25 times that of a mean.
+        error = 1.25 * np.sqrt(max(of_samples, scatter**2 / max(len(moved), 1)))
+        spread, is_logged = np.nanmedian(self.spread_), self.scale_ == TRANSFORMED
+        least = _LEAST_SHIFT if is_logged else np.log(_LEAST_FACTOR) / spread
+        if not abs(gap) > max(least, _STANDARD_ERRORS * error):
+            return ""
+        shift = (height - self.usual_[0]) * spread
+        size = f"{abs(shift):.2g}" if is_logged else f"{np.exp(abs(shift)):.1f} times"
+        return (
+            f"all its values are about {size} {'higher' if gap > 0 else 'lower'} than in "
+            "training, as in another unit or dilution"
         )
+
+    def marks_of(self, view: View) -> np.ndarray:
+        """The samples' values of `marks_`, in an order that says nothing of who they are."""
+        marked = self._aligned(view.table)[np.ix_(view.present, self.marks_)]
+        return marked[np.lexsort(marked.T)]
+
+    def recognises(self, view: View, marks: np.ndarray) -> np.ndarray:
+        """Which samples have the values of one of `marks`."""
+        marks = marks[(np.nan_to_num(marks) != 0).sum(axis=1) >= _FEWEST_VALUES]
+        rows = self._aligned(view.table)[:, self.marks_]
+        return np.array([np.isclose(row, marks, 1e-3, 0, True).all(axis=1).any() for row in rows])
 
     def _refuse_names(self, names: pd.Index) -> None:
         lacking, strange = (

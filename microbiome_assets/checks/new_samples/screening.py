@@ -15,7 +15,7 @@ from microbiome_assets.checks.new_samples.training import TrainingSummary
 from microbiome_assets.cohorts.findings import listing
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.scales import transformation_of
-from microbiome_assets.cohorts.views import MARKERS
+from microbiome_assets.cohorts.views import MARKERS, MICROBIOME
 from microbiome_assets.errors import UserError
 
 _AS_PROFILED = "Give counts, fractions or percent as the profiler wrote them, with every taxon."
@@ -46,10 +46,13 @@ def screen(samples: Samples, training: TrainingSummary) -> Screening:
     shares = samples.shares_of(training.taxa)
     coverage, detected = shares.sum(axis=1).clip(max=1).round(4), (shares > 0).sum(axis=1)
     is_known = coverage >= MIN_COVERAGE
-    faults = [f"the model knows the taxa of {share:.0%} of this sample" for share in coverage]
-    if not training.taxa:
-        faults = [""] * len(samples)
-    elif is_known.any():
+    # A sample without any taxa may still be scored from another view.
+    is_judged = samples.has(MICROBIOME) | ~samples.has_any(training.views)
+    faults = [
+        f"the model knows the taxa of {share:.0%} of this sample" * bool(judged and training.taxa)
+        for share, judged in zip(coverage, is_judged, strict=True)
+    ]
+    if is_known.any():
         own = _profile_faults(samples[is_known], shares[is_known], training)
         for at, fault in zip(np.flatnonzero(is_known), own, strict=True):
             faults[at] = fault and f"{fault}. {_AS_PROFILED.removesuffix('.')}"
@@ -61,8 +64,7 @@ def screen(samples: Samples, training: TrainingSummary) -> Screening:
         found = training.views[name].screen(samples.views[name])
         faults = [a or b for a, b in zip(faults, found.faults, strict=True)]
         views[name] = found.is_usable
-        if not training.taxa:
-            coverage = np.maximum(coverage, found.coverage)
+        coverage = np.where(samples.has(MICROBIOME), coverage, np.maximum(coverage, found.coverage))
     return Screening(coverage, detected, faults, in_training, views)
 
 

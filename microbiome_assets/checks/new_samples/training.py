@@ -72,7 +72,8 @@ class TrainingSummary:
             *fingerprints_of(shares),
             has_lineages=any(genera_of(samples.lineages).values()),
             views={
-                name: ViewSummary(name).fit(view) for name, view in samples.further_views.items()
+                name: ViewSummary(name).fit(view, label)
+                for name, view in samples.further_views.items()
             },
         )
 
@@ -117,11 +118,19 @@ class TrainingSummary:
         variance = self.effect**2 * np.minimum(self.prevalence, 0.5)
         return variance / (variance.sum() or 1)
 
-    def recognises_views(self, samples: Samples) -> np.ndarray:
-        """Which samples have a training sample's values in some further view."""
+    def view_marks(self, samples: Samples) -> dict[str, np.ndarray]:
+        """By view, the values by which these samples can be recognised."""
+        known = (name for name in self.views if name in samples.views)
+        return {name: self.views[name].marks_of(samples.views[name]) for name in known}
+
+    def recognises_views(
+        self, samples: Samples, marks: Mapping[str, np.ndarray] | None = None
+    ) -> np.ndarray:
+        """Which samples have one of these `view_marks`, or by default a training sample's."""
+        marks = {n: view.mark_values_ for n, view in self.views.items()} if marks is None else marks
         found = np.zeros(len(samples), dtype=bool)
-        for name in self.views.keys() & samples.views.keys():
-            found |= self.views[name].recognises(samples.views[name])
+        for name in marks.keys() & samples.views.keys():
+            found |= self.views[name].recognises(samples.views[name], marks[name])
         return found
 
     def chances(self, shares: np.ndarray) -> np.ndarray:

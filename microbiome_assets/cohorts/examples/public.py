@@ -7,7 +7,8 @@ from string import Template
 from typing import TYPE_CHECKING
 
 from microbiome_assets.atomic import staged
-from microbiome_assets.cohorts.manifest import MANIFEST_NAME, split_key
+from microbiome_assets.cohorts.keys import split_key
+from microbiome_assets.cohorts.manifest import MANIFEST_NAME
 from microbiome_assets.errors import UserError
 
 if TYPE_CHECKING:

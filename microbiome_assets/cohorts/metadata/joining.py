@@ -1,6 +1,6 @@
 """Pairing profiles with their metadata, and merging the runs of one sample."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -86,6 +86,35 @@ def join_samples(
     return Joined(table, rows.reindex(table.index), left_out, notes, names, members)
 
 
+def with_unprofiled(
+    joined: Joined,
+    metadata: pd.DataFrame,
+    rows: list[int],
+    sample_column: str | None,
+    must_agree: list[str],
+) -> Joined:
+    """With an empty profile for each sample among these rows of the metadata that has none."""
+    names = metadata[ID].iloc[rows]
+    names = names[(names.map(joined.left_out) == NO_PROFILE) & ~names.isin(joined.members)]
+    if names.empty:
+        return joined
+    members = pd.concat([joined.members, names])
+    if column := _sample_column(metadata, sample_column):
+        stated = metadata[column][members.index]
+        first = members.groupby(stated.mask(stated.map(is_missing))).transform("first")
+        members[names.index] = first[names.index].fillna(names)
+    new = members[~members.isin(joined.members)]
+    added = _one_row_each(metadata.loc[new.index].set_axis(new.to_numpy()), must_agree)
+    described, found = pd.concat([joined.metadata, added]), set(names)
+    return replace(
+        joined,
+        abundance=joined.abundance.reindex(described.index, fill_value=0.0),
+        metadata=described,
+        left_out={id: why for id, why in joined.left_out.items() if id not in found},
+        members=members,
+    )
+
+
 def _sample_names(
     metadata: pd.DataFrame, column: str, rows_of: dict[str, list[int]], sample_column: str | None
 ) -> dict[str, str]:
@@ -93,20 +122,23 @@ def _sample_names(
     cells, ids = metadata[column].tolist(), metadata[ID].tolist()
     names = {id: (ids if ";" in cells[r] else cells)[r] for id, (r, *_) in rows_of.items()}
     names = {id: id if as_whole_number(name) == id else name for id, name in names.items()}
-    if sample_column == ID and f"{ID} (2)" in metadata:
-        # The file's own column, which gave up its name to the ids of the runs.
-        sample_column = f"{ID} (2)"
-    elif sample_column:
-        sample_column = required_column(metadata, sample_column)
-    elif is_run_table(metadata):
-        sample_column = column_like(metadata, ["biosample", "sampleaccession"])
-    if sample_column is None:
+    if (sample_column := _sample_column(metadata, sample_column)) is None:
         return names
     stated = metadata[sample_column].tolist()
     merged = {
         id: names[id] if is_missing(stated[r]) else stated[r] for id, (r, *_) in rows_of.items()
     }
     return merged if len(set(merged.values())) < len(set(names.values())) else names
+
+
+def _sample_column(metadata: pd.DataFrame, stated: str | None) -> str | None:
+    if stated == ID and f"{ID} (2)" in metadata:
+        # The file's own column, which gave up its name to the ids of the runs.
+        return f"{ID} (2)"
+    if stated:
+        return required_column(metadata, stated)
+    is_of_runs = is_run_table(metadata)
+    return column_like(metadata, ["biosample", "sampleaccession"]) if is_of_runs else None
 
 
 def _one_row_each(rows: pd.DataFrame, must_agree: list[str]) -> pd.DataFrame:

@@ -38,6 +38,16 @@ def passes(table: pd.DataFrame, row_filter: Mapping[str, Sequence[str]]) -> np.n
     return kept
 
 
+def require_rows(metadata: pd.DataFrame, row_filter: dict[str, list[str]]) -> None:
+    """Refuse a filter that leaves nothing, with the values that it could have named."""
+    if row_filter and not passes(metadata, row_filter).any():
+        choices = "; ".join(
+            f"{column} has {value_counts(metadata[required_column(metadata, column)])}"
+            for column in row_filter
+        )
+        raise BlockedError("enough_samples", f"No sample passes the filter: {choices}.")
+
+
 def value_counts(cells: pd.Series, most: int = 20) -> str:
     """A column's values with their counts, to choose from."""
     counts = cells.value_counts()

@@ -28,7 +28,7 @@ def unit_roots(table: pd.DataFrame) -> np.ndarray:
     """Rows whose products are the similarities of the profiles."""
     roots = table.to_numpy(dtype=np.float32, copy=True)
     np.sqrt(np.sqrt(roots, out=roots), out=roots)
-    roots /= np.maximum(np.linalg.norm(roots, axis=1, keepdims=True), 1e-30)
+    roots /= np.maximum(np.sqrt(np.vecdot(roots, roots))[:, None], 1e-30)
     return roots
 
 
@@ -37,7 +37,7 @@ def close_pairs(roots: np.ndarray) -> np.ndarray:
     telling = np.flatnonzero(np.count_nonzero(roots, axis=1) >= FEWEST_TAXA)
     if len(telling) < 2:
         return np.empty((0, 2), dtype=int)
-    roots = roots[telling]
+    roots = roots[telling] if len(telling) < len(roots) else roots
     # The fifth neighbour, so that a study in triplicate still shows how far apart people are.
     neighbour = min(5, len(roots) - 1)
     usual, pairs, distances = np.empty(len(roots)), [], []

@@ -48,8 +48,8 @@ def group_samples(
         people = [
             f"sample {id}" if is_missing(who) else who for id, who in metadata[column].items()
         ]
-    has_taxa = bool(table.shape[1])
-    pairs = near_duplicates(table) if has_taxa else np.empty((0, 2), int)
+    profiled = np.flatnonzero(table.to_numpy().any(axis=1))
+    pairs = near_duplicates(table)
     if views:
         pairs = np.unique(np.sort(np.vstack([pairs, *map(repeated_rows, views)])), axis=0)
     # A group is never named after one of the others, so that they do not reorder its resamples.
@@ -57,12 +57,16 @@ def group_samples(
     groups = join_groups(ranked, np.vstack([pairs, _links(codes)]))
     found = [f"the column {column!r}"] * bool(column and not subject)
     if subject != ID:
-        roots = unit_roots(table) if has_taxa else np.hstack([unit_ranks(v) for v in views])
-        groups, marking = _by_likeness(roots, metadata, label, groups)
-        found += marking
+        signatures = [unit_roots(table)] if len(profiled) else []
+        if len(profiled) < len(ids):
+            signatures.append(np.hstack([unit_ranks(view) for view in views]))
+        for roots in signatures:
+            groups, marking = _by_likeness(roots, metadata, label, groups)
+            found += marking
         profiles = Samples.of(table, groups=pd.Series(groups, ids))
-        if has_taxa and len(again := second_samples(profiles)):
-            groups = join_groups(groups, again)
+        profiles = profiles[profiled] if len(profiled) < len(ids) else profiles
+        if len(profiled) and len(again := second_samples(profiles)):
+            groups = join_groups(groups, profiled[again])
             found.append("the likeness of their profiles")
     if found:
         remarks.append(
@@ -130,6 +134,7 @@ def _by_likeness(
     found: list[str] = []
     # In the order of the ids, so that the order of a file's rows changes nothing.
     by_id = np.argsort(ids.to_numpy(), kind="stable")
+    by_id = by_id[roots.any(axis=1)[by_id]]
     while True:
         rows = by_id[~pd.Index(groups)[by_id].duplicated()]
         scores = {

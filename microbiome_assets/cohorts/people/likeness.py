@@ -43,20 +43,22 @@ class Signatures:
 
     @classmethod
     def of(cls, samples: Samples) -> "Signatures":
-        table = _species_and_genera(samples)
-        present = table.to_numpy() > 0
+        tables = _species_and_genera(samples)
+        present = np.hstack([table.to_numpy() > 0 for table in tables])
         holders = present.sum(axis=0)
         commonest = np.argsort(-holders, kind="stable")[
             : min(np.count_nonzero(holders), _MOST_TAXA)
         ]
-        values = table.iloc[:, commonest].rank(pct=True).to_numpy()
+        taxa = tables[0].columns.append(tables[1].columns)[commonest]
+        table = pd.concat([own.loc[:, own.columns.isin(taxa)] for own in tables], axis=1)
+        values = table[taxa].rank(pct=True).to_numpy()
         values = values - values.mean(axis=0)
         values /= values.std(axis=0) + 0.1
         # Shallow samples, and those after antibiotics, are alike in all that they lack.
         richness = present.sum(axis=1) - present.sum(axis=1).mean()
         values -= np.outer(richness, richness @ values) / (richness @ richness or 1)
         person = pd.factorize(samples.groups)[0]
-        return cls(_whitened(values).astype(np.float32), table.columns[commonest], person)
+        return cls(_whitened(values).astype(np.float32), taxa, person)
 
 
 def same_people(
@@ -96,7 +98,7 @@ def second_samples(samples: Samples) -> np.ndarray:
     return _closest_rows(likeness, own.person, own.person, np.triu(_standing_out(lead, 0), 1))
 
 
-def _species_and_genera(samples: Samples) -> pd.DataFrame:
+def _species_and_genera(samples: Samples) -> list[pd.DataFrame]:
     species, genera = [], []
     for taxon, text in samples.lineages.reindex(samples.abundance.columns).fillna("").items():
         lineage = parse_lineage(text)
@@ -104,7 +106,7 @@ def _species_and_genera(samples: Samples) -> pd.DataFrame:
         # With its genus, since each study numbers its own OTUs.
         species.append(squashed(lineage.get("species") or f"{genera[-1]} {taxon}"))
     sums = sum_columns(samples.relative, genera).drop(columns="", errors="ignore")
-    return pd.concat([sum_columns(samples.relative, species), sums.add_prefix("genus ")], axis=1)
+    return [sum_columns(samples.relative, species), sums.add_prefix("genus ")]
 
 
 def _whitened(values: np.ndarray) -> np.ndarray:

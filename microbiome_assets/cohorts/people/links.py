@@ -1,6 +1,6 @@
 """The people who are in several cohorts, and groups that keep each on one side of every split."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import combinations
@@ -14,6 +14,11 @@ from microbiome_assets.cohorts.people.likeness import Signatures, same_people
 from microbiome_assets.cohorts.results import CohortLinks
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.values import is_missing, value_key
+from microbiome_assets.cohorts.views.likeness import repeated_rows
+from microbiome_assets.cohorts.views.shared import shared_views
+
+# Two samples, each by its cohort and its id.
+_Pair = tuple[tuple[str, str], tuple[str, str]]
 
 
 def find_links(cohorts: Sequence[Cohort], among: Collection[str] | None = None) -> CohortLinks:
@@ -28,6 +33,18 @@ def find_links(cohorts: Sequence[Cohort], among: Collection[str] | None = None) 
     if len(cohorts) < 2 or not among:
         return CohortLinks(cross_cohort_duplicates=[])
     cohorts = sorted(cohorts, key=lambda cohort: cohort.name)
+    pairs = {*_alike_in_taxa([c for c in cohorts if c.has_taxa], among), *_copies_in_views(cohorts)}
+    keys = [(c.name, str(id)) for c in cohorts for part in c.parts.values() for id in part.ids]
+    place = {key: at for at, key in enumerate(keys)}
+    rows = [(*a, *b) for a, b in sorted(pairs, key=lambda pair: [*map(place.get, pair)])]
+    return CohortLinks(
+        cross_cohort_duplicates=[r for r in rows if r[0] != r[2] and {r[0], r[2]} & among]
+    )
+
+
+def _alike_in_taxa(cohorts: Sequence[Cohort], among: Collection[str]) -> list[_Pair]:
+    if len(cohorts) < 2:
+        return []
     everyone = [_profiles(cohort) for cohort in cohorts]
     starts = np.cumsum([0, *map(len, everyone)])
     signatures = [Signatures.of(samples) for samples in everyone]
@@ -44,9 +61,19 @@ def find_links(cohorts: Sequence[Cohort], among: Collection[str] | None = None) 
         ]
         pairs.append(same_people(signatures[a], signatures[b], equal_ids) + starts[[a, b]])
     keys = [(c.name, str(id)) for c, own in zip(cohorts, everyone, strict=True) for id in own.ids]
-    found = np.unique(np.vstack(pairs), axis=0)
-    rows = [(*keys[a], *keys[b]) for a, b in found if keys[a][0] != keys[b][0]]
-    return CohortLinks(cross_cohort_duplicates=[r for r in rows if r[0] in among or r[2] in among])
+    return [(keys[a], keys[b]) for a, b in np.sort(np.vstack(pairs))]
+
+
+def _copies_in_views(cohorts: Sequence[Cohort]) -> Iterator[_Pair]:
+    """One measurement of a further view that stands in two cohorts."""
+    everyone = {c.name: c.scorable.diagnosed for c in cohorts if c.samples.further_views}
+    for one, other in combinations(everyone, 2):
+        both = {name: everyone[name] for name in (one, other)}
+        keys = [(name, str(id)) for name, samples in both.items() for id in samples.ids]
+        for shared in shared_views(both).values():
+            if not shared.why_not:
+                stacked = shared.stacked(both, pd.RangeIndex(len(keys)))
+                yield from ((keys[a], keys[b]) for a, b in repeated_rows(stacked, exactly=True))
 
 
 def linked(cohorts: Sequence[Cohort], links: CohortLinks | None = None) -> list[Cohort]:
@@ -75,7 +102,7 @@ def linked(cohorts: Sequence[Cohort], links: CohortLinks | None = None) -> list[
 
 
 def _profiles(cohort: Cohort) -> Samples:
-    parts = list(cohort.parts.values())
+    parts = [part for part in cohort.parts.values() if part.abundance.shape[1]]
     if len(parts) == 1:
         return cohort.samples
     table = pd.concat([part.abundance for part in parts]).fillna(0)

@@ -155,9 +155,9 @@ def sum_columns(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
     codes, distinct = pd.factorize(pd.Index(names, dtype=str))
     values = table.to_numpy(dtype=float)
     if len(distinct) < len(names):
-        order = np.argsort(codes, kind="stable")
-        starts = np.searchsorted(codes[order], np.arange(len(distinct)))
-        values = np.add.reduceat(values[:, order], starts, axis=1)
+        # A row at a time, so that a wide table is not copied.
+        sums = (np.bincount(codes, row) for row in values)
+        values = np.fromiter(sums, np.dtype((float, (len(distinct),))), len(values))
     return pd.DataFrame(values, table.index, distinct, copy=False)
 
 

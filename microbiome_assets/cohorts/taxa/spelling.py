@@ -65,6 +65,8 @@ def one_spelling(name: str) -> str:
     >>> {one_spelling(n) for n in ("[Dorea] sp. CAG:31", "Dorea_sp_CAG_31", "X.Dorea..sp..CAG.31")}
     {'Dorea sp CAG 31'}
     """
+    if name.isalnum():
+        return name
     if (name.endswith("]") and " [" in name) or (name.endswith(")") and _QUALIFIED.search(name)):
         return name
     if " " not in name and "." in name:

@@ -78,6 +78,15 @@ def measured_in(inputs: str) -> list[str]:
     return [view for view in views_of(inputs) if view not in VARIABLE_KINDS]
 
 
+def with_measured(inputs: str, views: Sequence[str]) -> str:
+    """The same variables beside other measured views."""
+    return joined(*views, *(view for view in views_of(inputs) if view in VARIABLE_KINDS))
+
+
+def without_taxa(inputs: str) -> str:
+    return joined(*(view for view in views_of(inputs) if view != MICROBIOME))
+
+
 def spoken(views: Sequence[str]) -> str:
     """Measured views in a sentence. A user's name may be singular or plural, so "view" follows it.
 

@@ -12,9 +12,9 @@ from microbiome_assets.cohorts.formats.profiles import TAXA
 from microbiome_assets.cohorts.metadata.sample_ids import match_ids
 from microbiome_assets.cohorts.metadata.tables import ID, find_rows
 from microbiome_assets.cohorts.results import RawAbundance, RawViews
-from microbiome_assets.cohorts.samples import View
+from microbiome_assets.cohorts.samples import Samples, View
 from microbiome_assets.cohorts.strays import copies_of_label
-from microbiome_assets.cohorts.views import COMPOSITIONAL, TRANSFORMED, Scale
+from microbiome_assets.cohorts.views import COMPOSITIONAL, MICROBIOME, TRANSFORMED, Scale
 from microbiome_assets.cohorts.views.scales import as_view_scale
 from microbiome_assets.errors import UserError
 
@@ -72,7 +72,8 @@ def samples_named(
     }
     # As between two columns, a few more matches are chance.
     is_better = sum(map(bool, through.values())) > 1.5 * len(direct)
-    return through if is_better else {id: [] for id in through} | direct
+    agrees = all(through.get(id) == samples for id, samples in direct.items())
+    return through if is_better or agrees else {id: [] for id in through} | direct
 
 
 def aligned(name: str, view: ReadView, named: Mapping[str, list[str]], ids: pd.Index) -> View:
@@ -118,17 +119,17 @@ def without_strays(name: str, read: ReadView, view: View, label: pd.Series) -> V
     return view if kept.all() else View(view.table.loc[:, kept], view.scale)
 
 
-def views_finding(read: Mapping[str, ReadView], views: Mapping[str, View]) -> Finding:
-    """`views` are on the cases and controls."""
+def views_finding(read: Mapping[str, ReadView], samples: Samples) -> Finding:
+    """`samples` are all the cases and controls."""
     parts = []
-    for name, view in views.items():
-        remarks = list(read[name].remarks)
-        if len(lacking := view.table.index[~view.present]):
-            remarks.insert(
-                0,
-                f"{len(lacking):,} of {len(view.table):,} samples lack it, and are scored from "
-                f"their other views: {listing(lacking, 3)}.",
-            )
+    for name in samples.measured_views:
+        remarks = list(read[name].remarks) if name in read else []
+        if len(lacking := samples.ids[~samples.has(name)]):
+            remarks[:0] = [
+                f"{len(lacking):,} of {len(samples):,} samples lack it, and are scored from "
+                f"their other views: {listing(lacking, 3)}."
+            ]
+            remarks += ["They train no model, and are in no statistic."] * (name == MICROBIOME)
         parts += [f"{name}: {' '.join(remarks)}"] * bool(remarks)
     return Finding.of("views_joined", not parts, " ".join(parts) or "Every sample has every view.")
 

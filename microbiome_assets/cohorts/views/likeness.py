@@ -20,8 +20,13 @@ def unit_ranks(view: View) -> np.ndarray:
     return centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-12)
 
 
-def repeated_rows(view: View) -> np.ndarray:
-    """The pairs of positions of samples that have all but the same values."""
+def repeated_rows(view: View, exactly: bool = False) -> np.ndarray:
+    """The pairs of positions of samples that have all but the same values.
+
+    Args:
+        exactly: Whether only rounding may part them. The offset between two cohorts makes all
+            samples of each alike.
+    """
     if view.table.shape[1] < _FEWEST_FEATURES or len(view.table) < 4:
         return np.empty((0, 2), int)
     rows = unit_ranks(view)
@@ -36,4 +41,6 @@ def repeated_rows(view: View) -> np.ndarray:
     # Where one trend rules a view, strangers come close too, and each to many others.
     partners = np.bincount(pairs[["a", "b"]].to_numpy().ravel(), minlength=len(rows))
     is_crowded = (partners > 2).mean() > 0.05
-    return pairs.loc[pairs["r"] > (_SAME if is_crowded else _NEAR), ["a", "b"]].to_numpy()
+    return pairs.loc[
+        pairs["r"] > (_SAME if exactly or is_crowded else _NEAR), ["a", "b"]
+    ].to_numpy()

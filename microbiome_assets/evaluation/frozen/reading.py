@@ -12,9 +12,10 @@ from microbiome_assets.cohorts.formats.profiles import UNKNOWN_PROFILER, Hints
 from microbiome_assets.cohorts.metadata.tables import ID
 from microbiome_assets.cohorts.results import CheckedCohort
 from microbiome_assets.cohorts.samples import Samples
-from microbiome_assets.cohorts.views import spoken
+from microbiome_assets.cohorts.views import MICROBIOME, spoken
 from microbiome_assets.errors import UserError
 from microbiome_assets.models.predictor import Predictor
+from microbiome_assets.models.predictor.reading import view_notes
 
 
 def assembly_of(cohort: Cohort | Assembly) -> Assembly:
@@ -37,7 +38,7 @@ def as_model_reads(
     A variable that the cohort has made itself is taken as it is. Any other is made from its
     metadata by the model's recipes.
     """
-    given = cohort.diagnosed
+    given = cohort.scorable.diagnosed
     is_number = {name: kind == "number" for name, kind in predictor.kinds.items()}
     own = {
         str(name): values
@@ -54,18 +55,21 @@ def as_model_reads(
     # Ids of our own, as the readers would try to make sense of the cohort's once more.
     ids = pd.Index([f"sample{row}" for row in range(len(given))], name=ID)
     lineages = given.lineages[given.lineages != ""].rename_axis("Feature ID").to_frame("Taxon")
-    if predictor.first_view not in given.views:
+    known = [view for view in predictor.measured_views if view in given.views]
+    if not known:
         raise UserError(
             f"The model needs {spoken([predictor.first_view])}, "
             f"and these samples have {listing(given.measured_views)}."
         )
+    first, has_taxa = given.table(known[0]).set_axis(ids), known[0] == MICROBIOME
     samples, notes = replace(predictor, recipes=recipes).read(
-        given.table(predictor.first_view).set_axis(ids),
+        first if has_taxa else None,
         metadata.set_axis(ids) if predictor.kinds and metadata.shape[1] else None,
-        lineages if len(lineages) and predictor.genera else None,
+        lineages if len(lineages) and has_taxa else None,
         hints=Hints(samples_in="rows"),
+        views={} if has_taxa else {known[0]: first},
     )
-    if predictor.genera:
+    if has_taxa:
         refuse_another_profiler(samples, profiler, predictor.profilers, predictor.genera)
     # What the readers say of a table that they have read before is not about the user's file.
     notes = [note for note in notes if note.startswith(("The table lists", "The metadata has"))]
@@ -75,7 +79,7 @@ def as_model_reads(
             samples = samples.with_view(name, view.table, view.scale)
         else:
             notes.append(f"The model uses no view {name!r}.")
-    return replace(samples, groups=given.groups), [*notes, *predictor.view_notes(samples)]
+    return replace(samples, groups=given.groups), [*notes, *view_notes(predictor, samples)]
 
 
 def _made(name: str) -> str:

@@ -1,17 +1,16 @@
 """What a saved model says of each diagnosed sample of a cohort, and which ones it must skip."""
 
-from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import pandas as pd
 
 from microbiome_assets.checks.new_samples.fingerprints import has_fingerprint
 from microbiome_assets.cohorts.cohort import Cohort
-from microbiome_assets.cohorts.findings import listing
 from microbiome_assets.cohorts.formats.profiles import UNKNOWN_PROFILER
+from microbiome_assets.cohorts.gaps import uneven_gaps
 from microbiome_assets.cohorts.samples import Samples
-from microbiome_assets.cohorts.views import measured_in, views_of
+from microbiome_assets.cohorts.views import MICROBIOME, measured_in, views_of
 from microbiome_assets.evaluation.frozen.reading import as_model_reads
 from microbiome_assets.evaluation.frozen.training import refuse_unmarked_training
 from microbiome_assets.models.predictor import Predictor
@@ -22,7 +21,6 @@ TRAINING_PERSON = "another sample of a person in the model's training"
 LOCAL_CONTROL = "one of the controls that set the model's threshold"
 LOCAL_PERSON = "another sample of a person who set the model's threshold"
 REFUSED = "refused by the model"
-_MOST_REASONS = 12
 OF_THE_MODEL = (TRAINING_SAMPLE, TRAINING_PERSON, LOCAL_CONTROL, LOCAL_PERSON, REFUSED)
 
 
@@ -68,10 +66,9 @@ def score_frozen(
     left_out = _seen(predictor, samples, cohort, shared)
     if not shared:
         refuse_unmarked_training(predictor, samples[~samples.ids.isin(left_out)])
-    label = cohort.label.drop(list(left_out), errors="ignore")
+    label = cohort.scorable.label.drop(list(left_out), errors="ignore")
     # The model would tell the classes apart by who was imputed, or by which model scored them.
-    has_both = label.nunique() == 2
-    hidden = giveaways_of(samples[samples.ids.isin(label.index)], label) if has_both else {}
+    hidden = _giveaways(samples[samples.ids.isin(label.index)], label)
     tables = samples.variable_tables.items()
     samples = samples.without_views(hidden).with_tables(
         {view: table.drop(columns=list(hidden), errors="ignore") for view, table in tables}
@@ -82,6 +79,10 @@ def score_frozen(
             scores = predictor.score(samples.view(inputs), drivers=0)
             parts.append(scores.assign(scored_by=scores["inputs"], inputs=inputs))
     rows = pd.concat(parts, ignore_index=True)
+    # A sample without taxa is refused only if the widest inputs cannot score it either.
+    is_narrow = rows["inputs"] != rows["inputs"].iloc[-1]
+    lacks_taxa = rows["sample_id"].isin(samples.ids[~samples.has(MICROBIOME)])
+    rows = rows[~(is_narrow & lacks_taxa & rows["probability"].isna())]
     for row in rows[rows["probability"].isna()].itertuples():
         reason = str(row.note).partition("Not scored: ")[2].removesuffix(".")
         left_out.setdefault(str(row.sample_id), f"{REFUSED}: {reason}")
@@ -94,6 +95,17 @@ def score_frozen(
     return FrozenScores(kept, rows.reset_index(drop=True), left_out, hidden, notes)
 
 
+def _giveaways(samples: Samples, label: pd.Series) -> dict[str, str]:
+    """Those among the variables and views, and the taxa if other views can stand in for them."""
+    if label.nunique() < 2:
+        return {}
+    hidden, is_case = giveaways_of(samples, label), label[samples.ids].to_numpy() == 1
+    has_others = samples.further_views.keys() - hidden.keys()
+    if has_others and (reason := uneven_gaps(~samples.has(MICROBIOME), is_case)):
+        hidden[MICROBIOME] = reason
+    return hidden
+
+
 def _under_inputs_in_use(rows: pd.DataFrame) -> pd.DataFrame:
     """Inputs that no sample fills take the name of the widest in use, and are given once."""
     named: dict[str, str] = {}
@@ -103,30 +115,21 @@ def _under_inputs_in_use(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(inputs=rows["inputs"].map({old: new for new, old in named.items()}))
 
 
-def left_out_notes(left_out: Mapping[str, str]) -> list[str]:
-    by_reason = defaultdict(list)
-    for id, reason in left_out.items():
-        by_reason[reason].append(id)
-    notes = [f"{len(ids):,} left out, {why}: {listing(ids, 3)}." for why, ids in by_reason.items()]
-    rest = sum(map(len, list(by_reason.values())[_MOST_REASONS:]))
-    return notes[:_MOST_REASONS] + [f"{rest:,} more left out, for other reasons."] * bool(rest)
-
-
 def _seen(
     predictor: Predictor, samples: Samples, cohort: Cohort, shared: Collection[str]
 ) -> dict[str, str]:
     """The samples that made the model what it is, and all others of the same people."""
     training, local = predictor.training, predictor.local
     shares = samples.shares_of(training.taxa)
-    marked = [(training.marks, training.mark_shares, TRAINING_SAMPLE, TRAINING_PERSON)]
+    is_trained = has_fingerprint(shares, training.marks, training.mark_shares)
+    marked = [(is_trained | training.recognises_views(samples), TRAINING_SAMPLE, TRAINING_PERSON)]
     if local:
-        marked.insert(0, (local["marks"], local["mark_shares"], LOCAL_CONTROL, LOCAL_PERSON))
+        is_local = has_fingerprint(shares, local["marks"], local["mark_shares"])
+        is_local |= training.recognises_views(samples, local.get("marks_in_views", {}))
+        marked.insert(0, (is_local, LOCAL_CONTROL, LOCAL_PERSON))
     linked = [g for part in cohort.parts.values() for g in part.groups[part.ids.isin(shared)]]
     reasons = dict.fromkeys(samples.ids[samples.groups.isin(linked)], TRAINING_PERSON)
-    for marks, values, own, of_person in marked:
-        found = has_fingerprint(shares, marks, values)
-        if own == TRAINING_SAMPLE:
-            found |= training.recognises_views(samples)
+    for found, own, of_person in marked:
         reasons |= dict.fromkeys(samples.ids[samples.groups.isin(samples.groups[found])], of_person)
         reasons |= dict.fromkeys(samples.ids[found], own)
     return reasons

@@ -3,6 +3,7 @@
 from copy import copy
 from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import combinations
 from math import ceil
 from pathlib import Path
 from typing import Any
@@ -13,9 +14,12 @@ from scipy.special import betaincinv
 from microbiome_assets.checks.new_samples.fingerprints import fingerprints_of
 from microbiome_assets.cohorts.assembly import Assembly
 from microbiome_assets.cohorts.cohort import Cohort
+from microbiome_assets.cohorts.findings import left_out_notes
+from microbiome_assets.cohorts.samples import Samples
+from microbiome_assets.cohorts.views import measured_in, views_of, with_measured
 from microbiome_assets.errors import UserError
 from microbiome_assets.evaluation.frozen.reading import assembly_of
-from microbiome_assets.evaluation.frozen.scoring import left_out_notes, score_frozen
+from microbiome_assets.evaluation.frozen.scoring import score_frozen
 from microbiome_assets.models.calibration import threshold_at
 from microbiome_assets.models.predictor import Predictor
 
@@ -65,7 +69,7 @@ def local_threshold(
 ) -> Predictor:
     """A copy of the model whose thresholds are set on the cohort's controls. Cases are ignored.
 
-    Each person counts once. Inputs that too few controls have are dropped from the copy, so that
+    Each person counts once. Inputs that too few controls have are not served by the copy, so that
     it never calls a sample at another site's threshold. Its `local` has the record.
 
     Args:
@@ -76,7 +80,7 @@ def local_threshold(
     if not 0 < target < 1:
         raise UserError(f"The specificity must lie between 0 and 1, as 0.9 does, not {target:g}.")
     assembly = assembly_of(cohort)
-    given = assembly.checked()
+    given = assembly.checked().scorable
     controls = replace(given[given.label == 0], others=None)
     if not len(controls):
         raise UserError("No sample is a control. Check the label's values.")
@@ -84,27 +88,32 @@ def local_threshold(
     unmarked = replace(predictor, local={})
     found = score_frozen(unmarked, controls, assembly.source["profiler"].iloc[0])
     notes = [*found.notes, *left_out_notes(assembly.left_out | found.left_out)]
-    rows = found.rows[found.rows["inputs"] == found.rows["scored_by"]]
+    rows = _scores_by_inputs(unmarked, found.samples)
     rows = rows.sort_values("sample_id", kind="stable").drop_duplicates(["inputs", "group"])
     people = rows["inputs"].value_counts()
-    enough = [i for i in predictor.models if people.get(i, 0) >= fewest_controls(target)]
-    if predictor.first_view not in enough:
-        usable = people.get(predictor.first_view, 0)
+    enough = [i for i in _every_inputs(predictor) if people.get(i, 0) >= fewest_controls(target)]
+    if not enough:
+        usable = max(people, default=0)
         raise UserError(
             f"Too few controls: {usable} different people can be used, and "
             f"{100 * target:g}% specificity needs at least {fewest_controls(target)}. Give "
             f"{advised_controls(target)} or more. {' '.join(notes[len(found.notes) :])}".strip()
         )
     records = [_record(inputs, rows[rows["inputs"] == inputs], target) for inputs in enough]
-    models = {inputs: copy(predictor.models[inputs]) for inputs in enough}
-    for record in records:
-        models[record["inputs"]].threshold_ = record["threshold"]
     if dropped := [inputs for inputs in predictor.models if inputs not in enough]:
-        notes.append(f"Too few controls have the variables of {', '.join(dropped)}: not served.")
+        notes.append(f"Too few controls have all of {', '.join(dropped)}: not served.")
     if (fewest := min(record["controls"] for record in records)) < advised_controls(target):
         notes.append(f"{fewest} controls are few: give {advised_controls(target)} or more.")
     marks, shares = fingerprints_of(found.samples.shares_of(predictor.training.taxa))
-    variables = {inputs: own for inputs, own in predictor.variables.items() if inputs in enough}
+    clinical = {view for inputs in enough for view in views_of(inputs)}
+    models = {
+        i: copy(m)
+        for i, m in predictor.models.items()
+        if {*views_of(i)} - {*measured_in(i)} <= clinical
+    }
+    for record in (record for record in records if record["inputs"] in models):
+        models[record["inputs"]].threshold_ = record["threshold"]
+    variables = {inputs: own for inputs, own in predictor.variables.items() if inputs in models}
     used = {name for own in variables.values() for name in own}
     return replace(
         predictor,
@@ -120,8 +129,30 @@ def local_threshold(
             "notes": notes,
             "marks": marks,
             "mark_shares": shares,
+            "marks_in_views": predictor.training.view_marks(found.samples),
         },
     )
+
+
+def _every_inputs(predictor: Predictor) -> list[str]:
+    """Those of its models, and the same with one, two, or all but one of their measured views."""
+    narrower = [
+        with_measured(inputs, views)
+        for inputs in predictor.models
+        for measured in [measured_in(inputs)]
+        for size in sorted({1, 2, max(len(measured) - 1, 1)})
+        for views in combinations(measured, size)
+    ]
+    return list(dict.fromkeys([*predictor.models, *narrower]))
+
+
+def _scores_by_inputs(predictor: Predictor, controls: Samples) -> pd.DataFrame:
+    """For each of the inputs, the scores of the controls that have all of them."""
+    parts = []
+    for inputs in _every_inputs(predictor) if len(controls) else ():
+        rows = predictor.score(controls.view(inputs), drivers=0)
+        parts.append(rows.assign(group=controls.groups.to_numpy())[rows["inputs"] == inputs])
+    return pd.concat(parts or [pd.DataFrame(columns=["sample_id", "inputs", "group"])])
 
 
 def _record(inputs: str, rows: pd.DataFrame, target: float) -> dict[str, Any]:
@@ -133,5 +164,5 @@ def _record(inputs: str, rows: pd.DataFrame, target: float) -> dict[str, Any]:
         "specificity_low": low,
         "specificity_high": high,
         "earlier_threshold": float(rows["threshold"].iloc[0]),
-        "earlier_specificity": float(1 - rows["call"].mean()),
+        "earlier_specificity": float((rows["call"] == "control").mean()),
     }

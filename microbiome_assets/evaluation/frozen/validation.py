@@ -9,7 +9,7 @@ from microbiome_assets.checks.design import design_findings
 from microbiome_assets.checks.results import Verdict
 from microbiome_assets.cohorts.assembly import Assembly
 from microbiome_assets.cohorts.cohort import Cohort
-from microbiome_assets.cohorts.findings import listing
+from microbiome_assets.cohorts.findings import left_out_notes, listing
 from microbiome_assets.cohorts.limits import FEWEST_PEOPLE_PER_CLASS
 from microbiome_assets.cohorts.views import comparisons
 from microbiome_assets.errors import UserError
@@ -17,7 +17,7 @@ from microbiome_assets.evaluation.diagnoses import called_share, other_diagnoses
 from microbiome_assets.evaluation.frozen.calibration import calibration_rows
 from microbiome_assets.evaluation.frozen.reading import assembly_of
 from microbiome_assets.evaluation.frozen.results import Evaluation
-from microbiome_assets.evaluation.frozen.scoring import FrozenScores, left_out_notes, score_frozen
+from microbiome_assets.evaluation.frozen.scoring import FrozenScores, score_frozen
 from microbiome_assets.evaluation.metrics import paired_differences, summarise
 from microbiome_assets.evaluation.participants.subgroups import subgroup_metrics
 from microbiome_assets.evaluation.participants.summary import participants
@@ -53,7 +53,8 @@ def evaluate(
     predictor = model if isinstance(model, Predictor) else Predictor.load(model)
     title = title or ("the model" if model is predictor else f"the model in {model}")
     assembly = assembly_of(cohort)
-    given = assembly.checked()
+    whole = assembly.checked()
+    given = whole.scorable
     found = score_frozen(predictor, given, assembly.source["profiler"].iloc[0])
     left_out = assembly.left_out | found.left_out
     tested = given[~given.samples.ids.isin(found.left_out)]
@@ -69,9 +70,9 @@ def evaluate(
     main = labelled[labelled["inputs"] == widest]
 
     # The checks of the design need the abundances as the files have them, to see their depth.
-    as_given = given[given.samples.ids.isin(tested.samples.ids)]
-    has_both = tested.label.nunique() == 2
-    findings = [*assembly.findings, *(design_findings(as_given) if has_both else [])]
+    scored = tested.samples.ids
+    as_given = given[given.samples.ids.isin(scored)]
+    findings = [*assembly.findings, *design_findings(whole[whole.samples.ids.isin(scored)])]
     apart = dict.fromkeys(others["sample_id"], "another diagnosis, which is reported apart")
     checked = replace(assembly, cohort=as_given, findings=findings, left_out=left_out | apart)
     others = others[others["inputs"] == widest].assign(cohort=given.name)

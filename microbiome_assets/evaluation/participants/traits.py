@@ -37,6 +37,7 @@ class Traits:
 
 def traits_of(cohort: Cohort, manifest: Manifest | None = None) -> Traits:
     """Sex and age are found in the metadata, whether or not they are listed."""
+    cohort = cohort.scorable
     listed = [v for key in VARIABLE_KEYS for v in getattr(manifest, key)] if manifest else []
     subgroups, further = cohort.subgroups.copy(), cohort.samples.variables.copy()
     further = further.assign(**{n: v for n, v in cohort.covariates.items() if n not in further})

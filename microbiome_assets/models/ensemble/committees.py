@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, clone
 
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.taxa.lineages import parse_lineage, sum_columns
+from microbiome_assets.cohorts.views import MICROBIOME
 from microbiome_assets.models.calibration import platt_line
 from microbiome_assets.models.ensemble.members import ExcessScore, WeightedLogistic
 from microbiome_assets.models.folds import inner_folds, left_out_scores
@@ -92,6 +93,8 @@ class MicrobiomeCommittee(Committee):
 
     Every taxon of two or more training samples takes part, since rare ones carry much signal.
     """
+
+    view = MICROBIOME
 
     def _members(self, samples: int, features: int) -> list[tuple[Any, float]]:
         return [*_wide_members(features), (ExcessScore(), 0.4)]

@@ -65,7 +65,7 @@ def cohort_overlap(
     return cohort_overlap(list(cohorts.values()), cohort_links, pooled_cohorts)
 
 
-@step("dataset", "dataset")
+@step("dataset", "dataset", can_skip=True)
 def meta_analysis(
     cohorts: Cohorts,
     records: Mapping[str, "Records"],

@@ -60,7 +60,7 @@ def checked_cohort(
     return Result(assembly.tables(), parts)
 
 
-@step("cohort", "prepared", settings=["seed"])
+@step("cohort", "prepared", settings=["seed"], can_skip=True)
 def imputed_metadata(cohort: "Cohort", settings: Settings) -> ImputedMetadata:
     """Exposures and markers filled in by missForest, without the label. For statistics only."""
     from microbiome_assets.models.imputation import impute_variables
@@ -76,15 +76,15 @@ def imputed_metadata(cohort: "Cohort", settings: Settings) -> ImputedMetadata:
     )
 
 
-@step("cohort", "prepared", settings=["min_prevalence", "normalisation"])
+@step(
+    "cohort", "prepared", settings=["min_prevalence", "normalisation"], can_skip=True, of_taxa=True
+)
 def filtered_features(cohort: "Cohort", settings: Settings) -> FilteredFeatures:
     """The taxa that pass the prevalence filter, normalised, without the label."""
     import pandas as pd
 
     from microbiome_assets.models.preparation import TaxonFilter
 
-    if not cohort.has_taxa:
-        return FilteredFeatures.empty()
     samples = cohort.samples
     taxa = TaxonFilter(settings.min_prevalence, settings.normalisation).fit(samples)
     table = pd.DataFrame(taxa.transform(samples), samples.ids.rename("sample_id"), list(taxa.taxa_))

@@ -13,17 +13,27 @@ from microbiome_assets.cohorts.samples import Samples, View
 from microbiome_assets.cohorts.views import VARIABLE_KINDS
 
 _SAMPLE_SETS = ("samples", "unlabelled", "others")
+_WIDE = 200
 
 
 def write_table(folder: Path, name: str, table: pd.DataFrame) -> None:
-    # Per-column statistics and dictionaries cost more than they save on thousands of taxa.
-    table.to_parquet(
+    is_wide = table.shape[1] > _WIDE and (table.dtypes.iloc[1:] == "float64").all()
+    # Whatever Parquet or pandas keep for each column costs more than it saves on thousands of taxa.
+    pyarrow.parquet.write_table(
+        _wide(table) if is_wide else pyarrow.Table.from_pandas(table, None, False, nthreads=1),
         folder / f"{name}.parquet",
-        index=False,
         compression="zstd",
         write_statistics=False,
         use_dictionary=False,
+        store_schema=not is_wide,
     )
+
+
+def _wide(table: pd.DataFrame) -> pyarrow.Table:
+    """Ids, and then numbers."""
+    numbers, rows = pyarrow.array(table.iloc[:, 1:].to_numpy().ravel("F")), len(table)
+    columns = [numbers.slice(at * rows, rows) for at in range(table.shape[1] - 1)]
+    return pyarrow.table([pyarrow.array(table.iloc[:, 0]), *columns], names=list(table.columns))
 
 
 def read_table(folder: Path, name: str) -> pd.DataFrame:
@@ -84,6 +94,8 @@ def _write_cohort(folder: Path, cohort: Cohort) -> None:
             write_table(folder, f"{name}.{view}", table)
     about["lineages"] = cohort.samples.lineages.to_dict()
     (folder / "cohort.json").write_text(json.dumps(about), encoding="utf-8")
+    if cohort.without_taxa is not None:
+        _write_cohort(folder / "without_taxa", cohort.without_taxa)
 
 
 def _read_cohort(folder: Path) -> Cohort:
@@ -99,6 +111,8 @@ def _read_cohort(folder: Path) -> Cohort:
                 table = pd.DataFrame(values, columns=columns, copy=False)
             views[view] = View(table.set_axis(groups.index), scale)
         sets[name] = Samples(views, lineages, groups, pd.Series(about["name"], groups.index))
+    if (folder / "without_taxa").is_dir():
+        sets["without_taxa"] = _read_cohort(folder / "without_taxa")
     return Cohort(about["name"], label=pd.Series(about["label"], sets["samples"].ids, int), **sets)
 
 

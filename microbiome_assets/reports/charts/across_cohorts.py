@@ -10,7 +10,7 @@ from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from microbiome_assets.cohorts.cohort import OTHERS
+from microbiome_assets.cohorts.keys import OTHERS
 from microbiome_assets.cohorts.views import MICROBIOME, measured_in
 from microbiome_assets.errors import UserError
 from microbiome_assets.evaluation.results import CrossCohort
