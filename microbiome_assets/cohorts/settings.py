@@ -10,7 +10,7 @@ Normalisation = Literal["relative", "log", "clr", "css", "tmm"]
 
 # The settings that deal the folds, and those that a model can be given.
 FOLD_SETTINGS = ("seed", "folds", "repeats")
-MODEL_SETTINGS = ("seed", "min_prevalence", "normalisation", "specificity", "gcn_schedule")
+MODEL_SETTINGS = ("seed", "min_prevalence", "normalisation", "specificity", "gcn_schedule", "skip")
 
 
 class Settings(BaseModel):
@@ -24,6 +24,8 @@ class Settings(BaseModel):
     repeats: int = Field(5, ge=1)
     # Names in the registry of models, validated on every run beside the default models.
     models: tuple[str, ...] = ()
+    # Models and analyses to leave out.
+    skip: tuple[str, ...] = ()
     # None keeps the finest features of the table: species, OTUs or sequence variants.
     rank: Rank | None = None
     normalisation: Normalisation = "relative"

@@ -116,6 +116,8 @@ MODELS: dict[str, Model] = {
     ),
 }
 DEFAULT_MODELS = tuple(name for name, model in MODELS.items() if model.is_default)
+# The one that the verdict is about, and that a dataset saves.
+HEADLINE_MODEL = DEFAULT_MODELS[0]
 # For a methods text, to be filled by ``.format(views=...)``.
 FURTHER_VIEWS = (
     "All models took {views} as normal scores of each feature's ranks among the training samples. "
@@ -141,6 +143,12 @@ def require_models(names: Iterable[str]) -> None:
     for name in names:
         if name not in MODELS:
             raise UserError(f"There is no model '{name}'. Use one of: {', '.join(MODELS)}.")
+
+
+def chosen_models(settings: Settings, among: Iterable[str] | None = None) -> tuple[str, ...]:
+    """Those that `skip` leaves, by default of the usual ones and those that `models` adds."""
+    among = (*DEFAULT_MODELS, *settings.models) if among is None else among
+    return tuple(name for name in among if name not in settings.skip)
 
 
 def make_model(name: str, settings: Settings | None = None) -> CohortModel:

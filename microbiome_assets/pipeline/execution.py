@@ -29,7 +29,7 @@ from microbiome_assets.pipeline.planning.sources import (
 )
 from microbiome_assets.pipeline.project import Project
 from microbiome_assets.pipeline.steps.catalogue import TABLES
-from microbiome_assets.pipeline.steps.declaration import Result, Step
+from microbiome_assets.pipeline.steps.declaration import Step
 from microbiome_assets.pipeline.storage.shelf import Made, Record, Setback, Shelf
 from microbiome_assets.tables import Tables
 
@@ -127,8 +127,7 @@ def _compute(source: Source, step: Step, prints: Fingerprints) -> Made:
     from microbiome_assets.reports.lineages import with_lineages
 
     project, start = prints.project, time.perf_counter()
-    returned = step.compute(**arguments_of(source, step, prints))
-    result = returned if isinstance(returned, Result) else Result(returned)
+    result = step.result(arguments_of(source, step, prints))
     tables, main = result.tables, next(iter(result.tables.values()))
     lineages = _lineages(source, step, prints)
     figure, remark = _figure(step, lineages | tables)

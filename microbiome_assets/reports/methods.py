@@ -17,12 +17,11 @@ from microbiome_assets.evaluation.results import (
     SelectedCovariates,
     Validation,
 )
-from microbiome_assets.models.registry import FURTHER_VIEWS, MODELS
+from microbiome_assets.models.registry import FURTHER_VIEWS, HEADLINE_MODEL, MODELS
 from microbiome_assets.reports import wording
 from microbiome_assets.reports.lineages import lacks_taxa, of_its_features
 from microbiome_assets.reports.page import Point
 from microbiome_assets.reports.scores import (
-    HEADLINE_MODEL,
     class_sizes,
     headline,
     inputs_of,
@@ -83,8 +82,8 @@ def dataset_methods(
         else _transfer(cohorts, settings, tables)
     )
     pooling = (
-        "Each taxon's difference between cases and controls was measured in each cohort as Hedges' "
-        "g of log relative abundance, adjusted for the cohort's covariates if it has any and "
+        "Each feature's difference between cases and controls was measured in each cohort as Hedges' "
+        "g of its log abundance, adjusted for the cohort's covariates if it has any and "
         "otherwise on one sample per subject, and pooled with random effects "
         "(Paule and Mandel's variance). P-values were adjusted by Benjamini and Hochberg's method."
     )

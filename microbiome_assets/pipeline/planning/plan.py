@@ -10,6 +10,7 @@ from microbiome_assets.cohorts.manifest import EXTERNAL
 from microbiome_assets.cohorts.remote.sources import unfetched
 from microbiome_assets.digests import digest
 from microbiome_assets.errors import UserError
+from microbiome_assets.models.registry import chosen_models
 from microbiome_assets.pipeline.planning.fingerprints import REPLIES, Fingerprints
 from microbiome_assets.pipeline.planning.sources import (
     CohortSource,
@@ -37,6 +38,7 @@ class Target:
         notes: The checks that did not pass.
         verdict: Its word and its reason, while they are current.
         changed: When its files were last touched.
+        models: Those that it validates.
     """
 
     key: str
@@ -49,6 +51,7 @@ class Target:
     notes: tuple[str, ...] = ()
     changed: float = 0.0
     verdict: tuple[str, str] | None = None
+    models: tuple[str, ...] = ()
 
 
 def plan(
@@ -150,6 +153,7 @@ def _assess(prints: Fingerprints, source: Source, deep: bool) -> Target:
         notes=notes,
         verdict=verdict,
         changed=cohort.changed if cohort else 0.0,
+        models=chosen_models(source.settings),
     )
 
 

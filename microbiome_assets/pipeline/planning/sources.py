@@ -8,6 +8,7 @@ from typing import Any
 
 from microbiome_assets.cohorts.manifest import (
     MANIFEST_NAME,
+    SETTINGS_NAME,
     TRAIN,
     Manifest,
     Role,
@@ -20,6 +21,11 @@ from microbiome_assets.digests import checksum, digest
 from microbiome_assets.errors import UserError
 from microbiome_assets.models.registry import require_models
 from microbiome_assets.pipeline.planning.covariates import check_covariates
+from microbiome_assets.pipeline.planning.skipping import (
+    require_skippable,
+    skipped_models,
+    skipped_steps,
+)
 from microbiome_assets.pipeline.project import Project, cohort_of, dataset_of
 from microbiome_assets.pipeline.steps.declaration import Step
 
@@ -34,6 +40,7 @@ class CohortSource:
         files: The checksum of each file that the manifest names by its path.
         replies: The same for the kept replies of ENA and MGnify, by name.
         changed: When the manifest or one of its files was last touched.
+        skipped: The steps that its settings leave out.
     """
 
     key: str
@@ -42,6 +49,7 @@ class CohortSource:
     files: dict[str, str]
     replies: dict[str, str]
     changed: float
+    skipped: frozenset[str]
 
     @property
     def cohorts(self) -> list["CohortSource"]:
@@ -52,7 +60,7 @@ class CohortSource:
 
     def needs(self, step: Step) -> bool:
         is_needed = step.needed_by is None or step.needed_by(self.manifest)
-        return is_needed and step.serves(self.manifest)
+        return is_needed and step.serves(self.manifest) and step.name not in self.skipped
 
     def tries(self, step: Step) -> bool:
         return step.tried_for is not None and step.tried_for(self.manifest)
@@ -73,12 +81,13 @@ class DatasetSource:
     key: str
     settings: Settings
     cohorts: list[CohortSource]
+    skipped: frozenset[str]
 
     def members(self, *roles: Role) -> list[CohortSource]:
         return [cohort for cohort in self.cohorts if cohort.manifest.role in roles]
 
     def needs(self, step: Step) -> bool:
-        return True
+        return step.name not in self.skipped
 
     def tries(self, step: Step) -> bool:
         return False
@@ -97,8 +106,8 @@ def read_source(project: Project, key: str) -> Source:
 def cohort_source(project: Project, key: str) -> CohortSource:
     folder = project.data_of(key)
     try:
-        manifest = read_manifest(folder)
-        settings = read_settings(folder.parent, manifest)
+        texts = folder / MANIFEST_NAME, folder.parent / SETTINGS_NAME
+        manifest, settings = _described(folder, *(p.exists() and p.read_bytes() for p in texts))
         paths = {file.path: folder / file.path for file in manifest.sources() if file.path}
         files = {name: _file_digest(path) for name, path in paths.items()}
         changed = max(path.stat().st_ctime for path in [folder / MANIFEST_NAME, *paths.values()])
@@ -109,8 +118,11 @@ def cohort_source(project: Project, key: str) -> CohortSource:
     except OSError as error:
         raise UserError(f"Cannot read {error.filename}: {error.strerror}.") from error
     require_models(settings.models)
+    require_skippable(settings.skip)
     check_covariates(folder, project.cache, manifest, settings, files)
-    return CohortSource(key, settings, manifest, files, replies, changed)
+    skipped = skipped_steps(frozenset(settings.skip))
+    settings = settings.model_copy(update={"skip": skipped_models(settings.skip)})
+    return CohortSource(key, settings, manifest, files, replies, changed, skipped)
 
 
 def dataset_source(project: Project, key: str, cohorts: list[CohortSource]) -> DatasetSource:
@@ -130,8 +142,18 @@ def dataset_source(project: Project, key: str, cohorts: list[CohortSource]) -> D
         for name, value in training[0].settings
         if all(getattr(cohort.settings, name) == value for cohort in training)
     }
+    # What one cohort lacks cannot be pooled.
+    agreed["skip"] = skipped_models([name for cohort in training for name in cohort.settings.skip])
+    skipped = frozenset(name for cohort in training for name in cohort.skipped)
     settings = read_settings(project.data_of(key)).model_copy(update=agreed)
-    return DatasetSource(key, settings, cohorts)
+    return DatasetSource(key, settings, cohorts, skipped)
+
+
+@lru_cache(maxsize=4096)
+def _described(folder: Path, *_texts: object) -> tuple[Manifest, Settings]:
+    """Kept, since every step of a dataset asks for all of its cohorts'."""
+    manifest = read_manifest(folder)
+    return manifest, read_settings(folder.parent, manifest)
 
 
 def _file_digest(path: Path) -> str:

@@ -65,7 +65,7 @@ class Crew:
                 waits = any(edge.step.name in names for edge in edges_of(STEPS[name]).values())
                 if self.pool.has_room and not waits and (key, name) not in self.pool.busy:
                     while self._targets:
-                        preload(self._targets.pop().steps)
+                        preload(self._targets.pop())
                     self.pool.start((key, name), partial(_compute, self.project, key, name))
 
     def outcomes(self) -> Iterator[Outcome]:

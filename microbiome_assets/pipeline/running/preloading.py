@@ -4,18 +4,19 @@ import gc
 import inspect
 import os
 import re
-from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache
 from importlib import import_module
 
-from microbiome_assets.models.registry import DEFAULT_MODELS, MODELS
+from microbiome_assets.models.registry import MODELS
+from microbiome_assets.pipeline.planning.plan import Target
 from microbiome_assets.pipeline.steps.catalogue import STEPS
 from microbiome_assets.processes import CAN_FORK
 
 _FOR_EVERY_STEP = ("microbiome_assets.pipeline.storage.parts", "microbiome_assets.reports.figures")
 
 
-def preload(steps: Iterable[str]) -> None:
+def preload(target: Target) -> None:
     # The workers fill the cores themselves.
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ[variable] = "1"
@@ -24,8 +25,12 @@ def preload(steps: Iterable[str]) -> None:
     # Libraries make no garbage to speak of, and looking for it takes a fifth of their import.
     gc.disable()
     try:
-        for module in dict.fromkeys(module for name in steps for module in _modules_of(name)):
-            import_module(module)
+        for module in dict.fromkeys(
+            module for name in target.steps for module in _modules_of(name, target.models)
+        ):
+            # The step that needs it will fail with the cause, and the others can be made.
+            with suppress(ImportError):
+                import_module(module)
     finally:
         # A worker's collector would otherwise copy every page that it shares.
         gc.freeze()
@@ -33,8 +38,8 @@ def preload(steps: Iterable[str]) -> None:
 
 
 @cache
-def _modules_of(name: str) -> list[str]:
+def _modules_of(name: str, models: tuple[str, ...]) -> list[str]:
     step = STEPS[name]
     own = re.findall(r"from (\S+) import", inspect.getsource(step.compute))
-    models = [MODELS[model].class_path.rpartition(".")[0] for model in DEFAULT_MODELS]
-    return [*_FOR_EVERY_STEP, *own, *(models if "models" in step.settings else ())]
+    classes = [MODELS[model].class_path.rpartition(".")[0] for model in models]
+    return [*_FOR_EVERY_STEP, *own, *(classes if "models" in step.settings else ())]

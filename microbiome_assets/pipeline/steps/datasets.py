@@ -73,7 +73,7 @@ def meta_analysis(
     pooled_cohorts: PooledCohorts,
     cohort_links: CohortLinks,
 ) -> MetaAnalysis:
-    """Each taxon's random-effects estimate over the cohorts, with heterogeneity."""
+    """Each feature's random-effects estimate over the cohorts, with heterogeneity."""
     from microbiome_assets.checks.pooling import pooled_members
     from microbiome_assets.stats.adjusted.standardised import with_covariates
     from microbiome_assets.stats.meta_analysis import meta_analysis

@@ -74,6 +74,8 @@ class Step:
         replies: The kept replies of ENA and MGnify that it reads, and fetches if it must.
         offers: Its parts and tables that a later step can take alone, and so ignore the rest.
         when: A `deep` step runs on request, and later steps get None while it is not current.
+        can_skip: Whether the setting `skip` may name it, as it may any deep step.
+        of_taxa: Whether its tables are empty for a cohort without taxa.
         roles: The cohorts that it is made for or, for a dataset, whose manifests it gets.
         needed_by: The cohorts that need it. For the others, later steps get None.
         tried_for: Further cohorts for which it is tried, without blocking anything.
@@ -88,6 +90,8 @@ class Step:
     replies: Sequence[str] = ()
     offers: Sequence[str] = ()
     when: Literal["always", "deep"] = "always"
+    can_skip: bool = False
+    of_taxa: bool = False
     roles: Sequence[Role] = (TRAIN,)
     needed_by: Callable[[Manifest], bool] | None = None
     tried_for: Callable[[Manifest], bool] | None = None
@@ -118,6 +122,11 @@ class Step:
         blocks = re.split(r"^(?=@step\(|def _)", source, flags=re.MULTILINE)
         own = [b for b in blocks if not b.startswith("@step") or f"\ndef {self.name}(" in b]
         return code_digest("".join(own))
+
+    def result(self, arguments: Mapping[str, Any]) -> Result[Any]:
+        is_idle = self.of_taxa and not arguments["cohort"].has_taxa
+        returned = self.kind.empty() if is_idle else self.compute(**arguments)
+        return returned if isinstance(returned, Result) else Result(returned)
 
     def serves(self, manifest: Manifest) -> bool:
         return manifest.role in (ROLES if self.stage == "raw" else self.roles)

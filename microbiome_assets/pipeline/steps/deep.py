@@ -40,13 +40,11 @@ def leakage_audit(cohort: "Cohort", settings: Settings) -> LeakageAudit:
     return leakage_audit(cohort, settings)
 
 
-@step("cohort", "deep", when="deep", settings=["seed"])
+@step("cohort", "deep", when="deep", settings=["seed"], of_taxa=True)
 def exposure_predictability(cohort: "Cohort", settings: Settings) -> ExposurePredictability:
     """How well the microbiome predicts each binary exposure, against a shuffled null."""
     from microbiome_assets.evaluation.audits.exposure_predictability import exposure_predictability
 
-    if not cohort.has_taxa:
-        return ExposurePredictability.empty()
     return exposure_predictability(cohort, settings)
 
 
@@ -94,14 +92,18 @@ def view_mediation(
     return view_mediation(replace(cohort, records=records), exposures, settings)
 
 
-@step("cohort", "deep", when="deep", settings=["seed", "repeats", "max_differing_variables"])
+@step(
+    "cohort",
+    "deep",
+    when="deep",
+    settings=["seed", "repeats", "max_differing_variables"],
+    of_taxa=True,
+)
 def confounding(
     cohort: "Cohort", listed_subcohorts: Any, imputed_metadata: ImputedMetadata, settings: Settings
 ) -> Confounding:
     """Diversity, differential abundance and AUROC in matched and unmatched subcohorts."""
     from microbiome_assets.evaluation.audits.confounding import confounding
 
-    if not cohort.has_taxa:
-        return Confounding.empty()
     given = {name: list(rows.sample_id) for name, rows in listed_subcohorts.groupby("subcohort")}
     return confounding(cohort, imputed_metadata.like(cohort.samples.exposures), settings, given)

@@ -53,6 +53,7 @@ def raw_ena_samples(manifest: Manifest, files: Files, raw_ena_runs: EnaRuns) -> 
     # The metadata's ids can be all that tells which way round the table is.
     manifest=[
         "abundance",
+        "holds_taxa",
         "taxonomy",
         "renamings",
         "metadata",

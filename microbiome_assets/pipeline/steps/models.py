@@ -29,7 +29,7 @@ def validation_metrics(cohort: "Cohort", settings: Settings) -> Validation:
     return validate(cohort, settings)
 
 
-@step("cohort", "models", settings=["seed"])
+@step("cohort", "models", settings=["seed"], can_skip=True)
 def biomarkers(
     cohort: "Cohort", validation_metrics: Validation, verdict: Verdict, settings: Settings
 ) -> Biomarkers:
@@ -39,7 +39,7 @@ def biomarkers(
     return biomarkers(cohort, validation_metrics.importances, settings, verdict)
 
 
-@step("cohort", "models", settings=[*FOLD_SETTINGS, "specificity"])
+@step("cohort", "models", settings=[*FOLD_SETTINGS, "specificity"], can_skip=True)
 def panel(cohort: "Cohort", verdict: Verdict, settings: Settings) -> Panel:
     """A few taxa with weights and a threshold, and the strict score of each size of panel."""
     from microbiome_assets.evaluation.panels import panel

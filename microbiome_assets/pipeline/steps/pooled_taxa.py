@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from microbiome_assets.cohorts.cohort import Cohort
 
 
-@step("dataset", "dataset", settings=["seed"])
+@step("dataset", "dataset", settings=["seed"], can_skip=True)
 def dataset_biomarkers(
     cohorts: Mapping[str, "Cohort"],
     pooled_cohorts: PooledCohorts,
@@ -40,7 +40,7 @@ def dataset_biomarkers(
     return dataset_biomarkers(members, importances, settings, dataset_verdict)
 
 
-@step("dataset", "dataset", settings=["seed", "specificity"])
+@step("dataset", "dataset", settings=["seed", "specificity"], can_skip=True)
 def dataset_panel(
     cohorts: Mapping[str, "Cohort"],
     pooled_cohorts: PooledCohorts,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from microbiome_assets.cohorts.manifest import has_views, read_manifest
+from microbiome_assets.cohorts.manifest import has_views
 from microbiome_assets.cohorts.remote.sources import MIRROR_VARIABLE
 from microbiome_assets.errors import UserError
 from microbiome_assets.pipeline.planning.fingerprints import Fingerprints
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 def stored_table(project: Project, name: str, key: str) -> tuple[pd.DataFrame, bool]:
     """An asset's main table, or any table by its own name, and whether it is current."""
     require_known(project, [key])
-    prints, steps = Fingerprints(project), _steps_of_role(project, name, key)
+    prints, steps = Fingerprints(project), _wanted_steps(project, name, key)
     records = {step: record for step in steps if (record := prints.record(key, step))}
     for step, record in records.items():
         if name == step.name or name in record.tables:
@@ -51,19 +51,22 @@ def stored_table(project: Project, name: str, key: str) -> tuple[pd.DataFrame, b
     raise UserError(f"{name} has not been made for {key}. {remedy}")
 
 
-def _steps_of_role(project: Project, name: str, key: str) -> list[Step]:
-    """Without those that the cohort's role rules out, whatever an earlier role has left on disk."""
+def _wanted_steps(project: Project, name: str, key: str) -> list[Step]:
+    """Without those that a role or `skip` rules out, whatever an earlier run has left on disk."""
     try:
-        manifest = read_manifest(project.data_of(key))
+        source = read_source(project, key)
     except UserError:
         return steps_of(key)
-    steps = [step for step in steps_of(key) if step.serves(manifest)]
-    if STEPS.get(name) in set(steps_of(key)) - set(steps):
+    manifest = source.cohorts[0].manifest
+    served = [step for step in steps_of(key) if step.scope == "dataset" or step.serves(manifest)]
+    if STEPS.get(name) in set(steps_of(key)) - set(served):
         raise UserError(
             f"{key} has the role {manifest.role}, and so no {name}. Its scores are in "
             f"external_metrics or dataset_other_diagnoses of {dataset_of(key)}."
         )
-    return steps
+    if name in source.skipped:
+        raise UserError(f"The setting `skip` leaves {name} out of {key}.")
+    return [step for step in served if step.name not in source.skipped]
 
 
 def stored_lineages(project: Project, key: str) -> dict[str, pd.DataFrame]:
