@@ -1,8 +1,8 @@
 """Spreading one step's work over cores.
 
-Threads serve the hot loops (Numba, BLAS), which release the GIL. Whole fits on a small table spend
-much of their time in Python, and get processes. All that work on one project share its cores
-through lock files.
+Threads serve the hot loops (Numba, BLAS), which release the GIL. Figures, and whole fits on a small
+table, spend much of their time in Python, and get processes. All that work on one project share
+its cores through lock files.
 """
 
 import contextvars
@@ -70,8 +70,10 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> l
     return [results[position] for position in sorted(results)]
 
 
-def map_fits(function: Callable[[Item], Result], items: Sequence[Item], cells: int) -> list[Result]:
-    """As `parallel_map`, for a function without side effects that takes 0.1 s or more.
+def forked_map(
+    function: Callable[[Item], Result], items: Sequence[Item], cells: int = 0
+) -> list[Result]:
+    """As `parallel_map`, for a slow function in Python, which has no side effects.
 
     Args:
         cells: The size of the table that it works on.

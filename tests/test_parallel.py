@@ -6,7 +6,7 @@ import psutil
 import pytest
 from filelock import FileLock
 
-from microbiome_assets.parallel import map_fits, parallel_map, sharing_cores
+from microbiome_assets.parallel import forked_map, parallel_map, sharing_cores
 from tests.projects import wait_for
 
 
@@ -53,7 +53,7 @@ def meeting_in(folder):
 
 def test_fits_on_a_small_table_are_shared_with_another_process(tmp_path):
     with sharing_cores(tmp_path):
-        items, processes = zip(*map_fits(meeting_in(tmp_path), range(6), cells=10), strict=True)
+        items, processes = zip(*forked_map(meeting_in(tmp_path), range(6), cells=10), strict=True)
     assert items == tuple(range(6))
     assert len(set(processes)) == 2
     assert not any(psutil.pid_exists(other) for other in set(processes) - {os.getpid()})
@@ -67,14 +67,14 @@ def test_the_fits_of_a_process_that_dies_are_made_again(tmp_path):
         return item if os.getpid() == parent else os._exit(1)
 
     with sharing_cores(tmp_path):
-        assert map_fits(fit, range(6), cells=10) == list(range(6))
+        assert forked_map(fit, range(6), cells=10) == list(range(6))
 
 
 def test_an_error_in_any_process_reaches_the_caller(tmp_path):
     meet = meeting_in(tmp_path)
     with sharing_cores(tmp_path), pytest.raises(ZeroDivisionError):
-        map_fits(lambda item: 1 / (meet(item)[0] - 1), range(2), cells=10)
+        forked_map(lambda item: 1 / (meet(item)[0] - 1), range(2), cells=10)
 
 
 def test_fits_stay_in_a_notebooks_own_process():
-    assert set(map_fits(lambda _: os.getpid(), range(4), cells=10)) == {os.getpid()}
+    assert set(forked_map(lambda _: os.getpid(), range(4), cells=10)) == {os.getpid()}

@@ -59,12 +59,12 @@ class Chart:
     def figure(self) -> Figure:
         """A new matplotlib figure, to change further."""
         with _house_style():
-            return self.draw() if self.draw else notice(self.caption)
+            return self._drawn()
 
     def png(self, dpi: int = 110) -> bytes:
         """A preview under its title."""
         with _house_style():
-            figure = self.figure()
+            figure = self._drawn()
             width, height = figure.get_size_inches()
             title = shorten(self.title, (width - 0.2) * 0.78)
             figure.text(0.1 / width, 1 + 0.08 / height, title, size=9, weight="bold", color=INK)
@@ -73,7 +73,7 @@ class Chart:
     def svg(self) -> str:
         """Vector graphics in which text is still text."""
         with _house_style():
-            text = _render(self.figure(), "svg", dpi=300).decode()
+            text = _render(self._drawn(), "svg", dpi=300).decode()
         # Labels are measured in matplotlib's own font, which is wider than any of these.
         text = text.replace("'DejaVu Sans'", "Helvetica, Arial, 'Liberation Sans', sans-serif")
         text = re.sub(r"\s*\n\s*", " ", text[text.index("<svg") :])
@@ -89,12 +89,15 @@ class Chart:
             write_text(path, self.svg())
         elif kind in _UNDATED:
             with _house_style(), staged(path) as scratch:
-                scratch.write_bytes(_render(self.figure(), kind, dpi=600))
+                scratch.write_bytes(_render(self._drawn(), kind, dpi=600))
         else:
             raise UserError(f"Cannot save {path.name}: end the name in .svg, .pdf, .png or .csv.")
 
     def _repr_png_(self) -> bytes:
         return self.png()
+
+    def _drawn(self) -> Figure:
+        return self.draw() if self.draw else notice(self.caption)
 
 
 def of_taxa(

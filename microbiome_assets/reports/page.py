@@ -12,6 +12,7 @@ from urllib.parse import quote
 import jinja2
 import pandas as pd
 
+from microbiome_assets.parallel import forked_map
 from microbiome_assets.reports.chart import PAGE_ROWS, Chart
 from microbiome_assets.reports.export import to_csv
 from microbiome_assets.reports.lineages import with_lineages
@@ -86,6 +87,12 @@ class Section:
     blocks: Sequence[Block] = field(default_factory=list)
 
 
+class Page(str):
+    """The HTML, with the SVG of each of its `figures` by name."""
+
+    figures: dict[str, str]
+
+
 def cohort_links(names: Iterable[str]) -> dict[str, str]:
     """The way from a dataset's report to those of some of its cohorts."""
     return {name: f"cohorts/{quote(name)}/report.html" for name in names}
@@ -112,7 +119,7 @@ def render(
     about: Mapping[str, Any],
     tables: AnyTables,
     who: str = "",
-) -> str:
+) -> Page:
     """The page. It has no script, and its figures and downloads are inside it as data URLs.
 
     Args:
@@ -126,7 +133,11 @@ def render(
     today = datetime.now().astimezone()
     facts = [*facts, f"made on {today.day} {today:%B %Y}"]
     points, folded = fitted(answer, [" · ".join(facts), who], bool(about.get("simulated")))
-    return _template().render(
+    blocks = [block for section in sections for block in section.blocks]
+    charts = [block for block in blocks if isinstance(block, Chart) and block.draw]
+    drawn = dict(zip(charts, forked_map(Chart.svg, charts), strict=True))
+    html = _template().render(
+        images={chart: _image(svg) for chart, svg in drawn.items()},
         kind=kind,
         name=name,
         file_prefix=re.sub(r"[^\w.-]+", "_", name),
@@ -138,6 +149,9 @@ def render(
         about=about,
         most_rows=_MOST_SHOWN_ROWS,
     )
+    page = Page(html)
+    page.figures = {chart.name: svg for chart, svg in drawn.items()}
+    return page
 
 
 def _with_lineages(block: Block, tables: AnyTables) -> Block:
@@ -156,7 +170,6 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
     )
     environment.filters |= {
-        "image": _image,
         "download": _download,
         "block_kind": lambda block: type(block).__name__,
         "anchor": _anchor,
@@ -168,8 +181,7 @@ def _anchor(title: str) -> str:
     return re.sub(r"\W+", "-", title.lower())
 
 
-def _image(chart: Chart) -> dict[str, Any]:
-    svg = chart.svg()
+def _image(svg: str) -> dict[str, Any]:
     width, height = (float(points) / 72 for points in re.findall(r'="([\d.]+)pt"', svg)[:2])
     return {
         "url": _data_url("image/svg+xml", svg),

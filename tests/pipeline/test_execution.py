@@ -1,9 +1,12 @@
 from dataclasses import replace
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from microbiome_assets.pipeline.execution import InputsChangedError, make
 from microbiome_assets.pipeline.steps.catalogue import STEPS
+from microbiome_assets.pipeline.storage.parts import read_table, write_table
 from microbiome_assets.pipeline.storage.shelf import Shelf
 from microbiome_assets.reports import figures
 from tests.projects import states
@@ -52,3 +55,13 @@ def test_a_figure_that_fails_leaves_the_analysis(project, monkeypatch):
     made = make(project, "gut.a", STEPS["diversity"], reuse=False)
     assert "ZeroDivisionError" in made.record.numbers["figure"]
     assert len(made.tables.diversity) == 2
+
+
+@pytest.mark.parametrize("rows", [0, 3])
+def test_a_wide_table_is_stored_whole(tmp_path, rows):
+    values = np.random.default_rng(0).normal(size=(rows, 300))
+    table = pd.DataFrame(values, columns=[f"taxon {n}" for n in range(300)]).mask(values > 1)
+    table.insert(0, "sample_id", pd.Series(["007", "b", "é"][:rows], dtype=str))
+    write_table(tmp_path, "wide", table)
+    pd.testing.assert_frame_equal(read_table(tmp_path, "wide"), table, check_exact=True)
+    pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "wide.parquet"), table)
