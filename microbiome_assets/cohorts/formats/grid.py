@@ -113,6 +113,10 @@ class Grid:
             reader = NumberReader(mark)
         return numbers
 
+    def block(self, rows: Sequence[int], columns: Sequence[int]) -> np.ndarray:
+        """Some of `numbers`, to be read only. Neighbouring rows and columns are not copied."""
+        return self.numbers[_index(rows)][:, _index(columns)]
+
     def place(self, row: int, column: int) -> str:
         return f"{self.name}, line {self.lines[row]}, column {column + 1}"
 
@@ -154,6 +158,12 @@ def build_grid(name: str, rows: Iterable[NumberedRow], container: str) -> Grid:
         grid.lines.append(number)
         grid.widths.append(min(len(cells), width) - margin)
     return grid
+
+
+def _index(positions: Sequence[int]) -> slice | list[int]:
+    listed = list(positions)
+    is_run = listed and listed == list(range(listed[0], listed[-1] + 1))
+    return slice(listed[0], listed[-1] + 1) if is_run else listed
 
 
 def _packed(cells: list[str]) -> str:

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from filelock import FileLock
-from joblib import Memory
 
 from microbiome_assets.cohorts.formats.profiles import Hints, Profiles
 from microbiome_assets.cohorts.formats.reading import Document
@@ -14,8 +13,10 @@ from microbiome_assets.source_code import code_digest
 
 def parse_once(path: Path, name: str, hints: Hints, folder: Path) -> Profiles:
     """A file's profiles, found again by its content, the hints and the readers' code."""
+    from joblib import Memory
+
     key = checksum(path), name, str(hints), code_digest(__name__)
-    parse = Memory(folder, verbose=0).cache(_parse, ignore=["path", "hints"])
+    parse = Memory(folder, mmap_mode="r", verbose=0).cache(_parse, ignore=["path", "hints"])
     with FileLock(folder / f"{digest(key)}.lock"):
         return parse(path, hints, *key)
 

@@ -78,7 +78,7 @@ def _text_columns(grid: Grid) -> list[int]:
     """The columns that hold words, and numbers in fewer than half of their cells."""
     doubtful = np.flatnonzero(np.isnan(grid.numbers[1:]).mean(axis=0) > 0.5).tolist()
     rows = range(1, len(grid), 1 + len(grid) // 200)
-    words = np.isnan(grid.numbers[np.ix_(rows, doubtful)])
+    words = np.isnan(grid.block(rows, doubtful))
     numbers = (~words).sum(axis=0)
     for at, cells in enumerate(grid.cells(rows, doubtful)):
         words[at] &= np.array([not is_missing(cell) for cell in cells], dtype=bool)
@@ -185,7 +185,7 @@ def _samples_in_rows(grid: Grid, hints: Hints) -> RawProfiles:
     others = [c for c, name in enumerate(grid.header) if c != id_column and name]
     labels = [grid.header[c] for c in others]
     labels = labels if hints.is_view else with_semicolons(labels)
-    numbers = grid.numbers[np.ix_(rows[:: 1 + len(rows) // 300], others)]
+    numbers = grid.block(rows, others)
     is_variable = _variables(labels, [c in text for c in others], numbers, hints)
     variables = [c for c, variable in zip(others, is_variable, strict=True) if variable]
     taxa = [c for c, variable in zip(others, is_variable, strict=True) if not variable]
@@ -227,25 +227,24 @@ def _samples_in_columns(grid: Grid, hints: Hints) -> RawProfiles:
     if hints.is_view and names.share(names.is_surely_taxon, lineages or labels) < 0.5:
         labels, lineages = grid.column(id_column), None
     body = _rows_below_units(grid, labels)
-    gaps = np.isnan(grid.numbers)[:, columns]
-    is_text = [_mostly_words(grid, row, columns, gaps[row]) for row in body]
-    numbers = grid.numbers[np.ix_(body, columns[:: 1 + len(columns) // 300])].T
-    is_variable = _variables(labels[body.start :], is_text, numbers, hints)
+    numbers = grid.block(body, columns)
+    gaps = np.isnan(numbers)
+    is_text = [
+        is_gappy and _mostly_words(grid, row, columns, gaps[row - body.start])
+        for row, is_gappy in zip(body, (gaps.sum(axis=1) > len(columns) / 2).tolist(), strict=True)
+    ]
+    is_variable = _variables(labels[body.start :], is_text, numbers.T, hints)
     variables = [r for r, variable in zip(body, is_variable, strict=True) if variable and labels[r]]
     rows = [r for r, variable in zip(body, is_variable, strict=True) if not variable]
-    others = [
-        name for c, name in enumerate(grid.header) if c != id_column and c not in set(columns)
-    ]
-    metadata = pd.DataFrame(
-        grid.cells(variables, columns), [labels[r] for r in variables], dtype=str
-    )
+    others = [grid.header[c] for c in sorted(set(range(len(headers))) - {id_column, *columns})]
+    metadata = pd.DataFrame(dict(enumerate(grid.cells(variables, columns))), dtype=str)
     return RawProfiles(
         "table",
         samples,
         [labels[r] for r in rows],
         abundances(grid, rows, columns, hints).T,
         [lineages[r] for r in rows] if lineages else None,
-        metadata=metadata.T if variables else None,
+        metadata=metadata.set_axis([labels[r] for r in variables], axis=1) if variables else None,
         notes=[f"Not samples: {listing(others, 50)}."] if any(others) else [],
         taxon_ids=taxon_ids(grid, rows),
     )
@@ -329,8 +328,6 @@ def _with_rank_prefixes(
 
 def _mostly_words(grid: Grid, row: int, columns: list[int], is_gap: np.ndarray) -> bool:
     gaps = np.flatnonzero(is_gap).tolist()
-    if len(gaps) <= len(columns) / 2:
-        return False
     cells = grid.raw_row(row)
     words = {cell for cell in {cells[columns[at]] for at in gaps} if not is_missing(cell)}
     return sum(cells[columns[at]] in words for at in gaps) > len(columns) - len(gaps)

@@ -37,6 +37,7 @@ class Hints:
         known_taxa: The taxa of the model that is to score the samples.
         renamings: The user's own: other names of taxa, each with the name to use.
         is_view: Whether it is a further view, which may hold any numbers, and gaps.
+        holds_taxa: Whether it is known to be of taxa, whatever its names and values.
         scale: That view's scale, if it is not to be found from the values.
     """
 
@@ -51,6 +52,7 @@ class Hints:
     renamings: tuple[tuple[str, str], ...] = ()
     is_view: bool = False
     scale: ViewScale | None = None
+    holds_taxa: bool = False
 
     @property
     def naming(self) -> Naming:
@@ -129,7 +131,7 @@ def abundances(grid: Grid, rows: Sequence[int], columns: Sequence[int], hints: H
     """The numbers in some rows and columns. Refuses the first cell that is no abundance."""
     if not len(rows) or not len(columns):
         raise UserError(f"{grid.name} holds no abundances. Is it the right file, and whole?")
-    values = grid.numbers[np.ix_(rows, columns)]
+    values = grid.block(rows, columns)
     if grid.doubt:
         raise grid.doubt
     faulty = ~np.isfinite(values) if hints.is_view else ~(values >= 0)
@@ -158,8 +160,7 @@ def abundances(grid: Grid, rows: Sequence[int], columns: Sequence[int], hints: H
             names_of_cell = listing([cells[0].strip(), grid.header[column]])
             message = f"{grid.place(row, column)} ({names_of_cell}): {problem}"
             raise BlockedError("valid_abundances", message)
-    values[faulty] = np.nan if hints.is_view else 0
-    return values
+    return np.where(faulty, np.nan if hints.is_view else 0, values) if faulty.any() else values
 
 
 def require_unique(ids: Sequence[str], where: str, what: str = "sample") -> None:
