@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtri
-from scipy.stats import rankdata
 
 from microbiome_assets.compiled import compiled
 from microbiome_assets.parallel import parallel_map
+from microbiome_assets.stats.correlation import ranks_of
 
 Floats = NDArray[np.float64]
 # Every variance is inverse-gamma with this shape, and with scale 1 but for the spikes'.
@@ -94,7 +94,7 @@ def split_r_hat(draws: Floats) -> Floats:
     half = draws.shape[1] // 2
     halves = np.concatenate([draws[:, :half], draws[:, half : 2 * half]])
     total = len(halves) * half
-    ranks = rankdata(halves.reshape(total, draws.shape[2]), axis=0)
+    ranks = ranks_of(halves.reshape(total, draws.shape[2]))
     scores = ndtri((ranks - 3 / 8) / (total + 1 / 4)).reshape(halves.shape)
     within = scores.var(axis=1, ddof=1).mean(axis=0)
     between = scores.mean(axis=1).var(axis=0, ddof=1)

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 from scipy.special import stdtr
-from scipy.stats import rankdata
 
 _BLOCK_CELLS = 1_000_000
 
@@ -15,11 +14,31 @@ def column_blocks(rows: int, columns: int) -> Iterator[slice]:
     return (slice(start, start + width) for start in range(0, max(columns, 1), width))
 
 
+def ranks_of(values: np.ndarray) -> np.ndarray:
+    """The mid-ranks of a vector or of each column, which are all NaN where one value is.
+
+    `scipy.stats` has the same, and takes longer to import than most analyses take to run.
+
+    >>> ranks_of(np.array([5, 0, 9, 0])).tolist()
+    [3.0, 1.5, 4.0, 1.5]
+    """
+    rows = np.ascontiguousarray(values.T)
+    order, ordered = np.argsort(rows), np.sort(rows)
+    is_first, ranks = np.ones(rows.shape, bool), np.empty(rows.shape)
+    is_first[..., 1:] = ordered[..., 1:] != ordered[..., :-1]
+    starts = np.flatnonzero(is_first)
+    ties = np.diff(starts, append=rows.size)
+    middles = np.repeat(starts % max(len(values), 1) + (ties + 1) / 2, ties)
+    np.put_along_axis(ranks, order, middles.reshape(rows.shape), axis=-1)
+    ranks[np.isnan(ordered[..., -1:]).any(axis=-1)] = np.nan
+    return ranks.T
+
+
 def centred_ranks(values: np.ndarray) -> np.ndarray:
     """Each column's mid-ranks minus their mean, so that a constant column is exactly 0."""
     ranks = np.empty(values.shape)
     for block in column_blocks(*values.shape):
-        ranks[:, block] = rankdata(values[:, block], axis=0) - (len(values) + 1) / 2
+        ranks[:, block] = ranks_of(values[:, block]) - (len(values) + 1) / 2
     return ranks
 
 

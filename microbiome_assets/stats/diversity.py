@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import linalg, sparse, special, stats
+from scipy import linalg, sparse, special
 from scipy.sparse.linalg import eigsh
 
 from microbiome_assets.cohorts.cohort import Cohort
@@ -13,6 +13,7 @@ from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.compiled import compiled
 from microbiome_assets.parallel import parallel_map
 from microbiome_assets.stats.correlation import column_blocks
+from microbiome_assets.stats.differential import wilcoxon
 from microbiome_assets.stats.results import Diversity
 from microbiome_assets.stats.subjects import one_per_subject
 
@@ -54,7 +55,7 @@ def diversity(cohort: Cohort, settings: Settings) -> Diversity:
     between = permanova(centred, is_case, permutations, settings.seed)
     axes, shares = pcoa(centred)
     tests = [
-        {"measure": "shannon", "test": "wilcoxon", **_rank_sum(within[is_case], within[~is_case])},
+        {"measure": "shannon", "test": "wilcoxon", **_rank_sum(within, is_case)},
         {"measure": "bray_curtis", "test": "permanova", **between._asdict()}
         | {"axis_1_share": shares[0], "axis_2_share": shares[1]},
     ]
@@ -70,9 +71,7 @@ def diversity(cohort: Cohort, settings: Settings) -> Diversity:
 
 def shannon(abundance: np.ndarray) -> np.ndarray:
     """Shannon's index of each row, in natural logarithms; 0 for an empty row."""
-    totals = abundance.sum(axis=1, keepdims=True)
-    shares = abundance / np.where(totals > 0, totals, 1)
-    return special.entr(shares, out=shares).sum(axis=1)
+    return np.array([special.entr(row[row > 0] / row.sum()).sum() for row in abundance])
 
 
 def bray_curtis(abundance: np.ndarray) -> np.ndarray:
@@ -156,11 +155,12 @@ def permanova(centred: np.ndarray, label: ArrayLike, permutations: int, seed: in
     return Permanova(float(statistic), (1 + as_large) / (1 + permutations), float(r_squared))
 
 
-def _rank_sum(cases: np.ndarray, controls: np.ndarray) -> dict[str, float]:
+def _rank_sum(values: np.ndarray, is_case: np.ndarray) -> dict[str, float]:
     """Wilcoxon's test, exact where R's is: without ties, and under 50 samples in each class."""
-    distinct = len(np.union1d(cases, controls))
-    if distinct < 2 or not len(cases) or not len(controls):
-        return {"statistic": len(cases) * len(controls) / 2, "p": 1.0}
-    exact = distinct == len(cases) + len(controls) and max(len(cases), len(controls)) < _EXACT_BELOW
-    result = stats.mannwhitneyu(cases, controls, method="exact" if exact else "asymptotic")
-    return {"statistic": float(result.statistic), "p": float(result.pvalue)}
+    sizes = np.bincount(is_case, minlength=2)
+    p, auroc = wilcoxon(pd.DataFrame(values), is_case)[["p", "auroc"]].iloc[0]
+    if len(np.unique(values)) == len(values) and 0 < sizes.min() <= sizes.max() < _EXACT_BELOW:
+        from scipy.stats import mannwhitneyu
+
+        p = mannwhitneyu(values[is_case], values[~is_case], method="exact").pvalue
+    return {"statistic": round(2 * auroc * sizes.prod()) / 2, "p": float(p)}

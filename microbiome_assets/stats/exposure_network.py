@@ -7,7 +7,12 @@ from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.parallel import parallel_map
 from microbiome_assets.stats.association import associate
-from microbiome_assets.stats.correlation import centred_ranks, correlate, correlation_p
+from microbiome_assets.stats.correlation import (
+    centred_ranks,
+    column_blocks,
+    correlate,
+    correlation_p,
+)
 from microbiome_assets.stats.exposure_tables import as_numbers, usable_exposures
 from microbiome_assets.stats.multiple_testing import FALSE_DISCOVERY_RATE, bh
 from microbiome_assets.stats.results import ExposureNetwork
@@ -39,20 +44,17 @@ def exposure_network(
     variables = as_numbers(usable.loc[cohort.label.index])
     taxa = present_taxa(cohort)
     taxa = taxa if variables.shape[1] else taxa.iloc[:, :0]
-    ranks, values = centred_ranks(taxa.to_numpy()), variables.to_numpy()
-    rho = correlate(centred_ranks(values), ranks)
+    shares, values = taxa.to_numpy(), variables.to_numpy()
+    own_ranks, blocks = centred_ranks(values), column_blocks(*shares.shape)
+    rho = np.hstack([correlate(own_ranks, centred_ranks(shares[:, block])) for block in blocks])
 
-    present = np.count_nonzero(taxa.to_numpy(), axis=0)
+    present = np.count_nonzero(shares, axis=0)
     common = (present >= _FEWEST_SAMPLES) & (present / len(cohort) >= settings.min_prevalence)
-    ranks = ranks[:, common]
-    p = np.full(rho.shape, np.nan)
-
-    def test(exposure: int) -> None:
-        _, counts = np.unique(values[:, exposure], return_counts=True)
-        if len(cohort) - counts.max() >= _FEWEST_SAMPLES:
-            p[exposure, common] = associate(values[:, exposure], ranks, values[:, :0]).p
-
-    parallel_map(test, range(len(rho)))
+    ranks, p = centred_ranks(shares[:, common]), np.full(rho.shape, np.nan)
+    commonest = np.array([np.unique(own, return_counts=True)[1].max() for own in values.T])
+    varied = np.flatnonzero(len(cohort) - commonest >= _FEWEST_SAMPLES)
+    tests = parallel_map(lambda at: associate(values[:, at], ranks, values[:, :0]).p, varied)
+    p[np.ix_(varied, common)] = np.reshape(tests, (len(varied), ranks.shape[1]))
     q, paper_p = bh(p.ravel()), correlation_p(rho.ravel(), len(cohort) - 2)
     paper_q = bh(paper_p)
     table = pd.DataFrame(

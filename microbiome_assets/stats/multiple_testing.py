@@ -2,7 +2,6 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.stats import false_discovery_control
 
 # What every analysis calls significant.
 FALSE_DISCOVERY_RATE = 0.05
@@ -15,8 +14,9 @@ def bh(p: ArrayLike) -> np.ndarray:
     [0.02, nan, 0.04]
     """
     values = np.asarray(p, dtype=float)
-    tested = ~np.isnan(values)
+    tests = np.count_nonzero(~np.isnan(values))
+    largest_first = np.argsort(values, axis=None)[:tests][::-1]
     q = np.full(values.shape, np.nan)
-    if tested.any():
-        q[tested] = false_discovery_control(values[tested])
+    scaled = values.flat[largest_first] * (tests / np.arange(tests, 0, -1))
+    q.flat[largest_first] = np.minimum.accumulate(scaled)
     return q

@@ -6,11 +6,11 @@ from typing import get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.stats import rankdata
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from microbiome_assets.cohorts.settings import Normalisation
 from microbiome_assets.errors import UserError
+from microbiome_assets.stats.correlation import ranks_of
 
 _CSS_SCALE = 1000
 _CSS_INSTABILITY = 0.1
@@ -107,5 +107,5 @@ def _tmm_factor(row: np.ndarray, reference: np.ndarray) -> float:
 
 def _central(values: np.ndarray, trim: float) -> np.ndarray:
     # Rounded, so that values which are tied in counts stay tied in percent.
-    ranks, cut = rankdata(values.round(9)), int(len(values) * trim)
+    ranks, cut = ranks_of(values.round(9)), int(len(values) * trim)
     return (ranks >= cut + 1) & (ranks <= len(values) - cut)

@@ -196,7 +196,9 @@ class Cooccurrence(Tables):
 
 
 class MetaAnalysis(Tables):
+    # With further views, `taxon` holds their features too, and a column `view` says whose it is.
     meta_analysis = Table(
+        more=True,
         taxon=str,
         cohorts=int,
         effect=float,
@@ -208,8 +210,18 @@ class MetaAnalysis(Tables):
         hartung_knapp_p=float,
     )
     cohort_effects = Table(
-        taxon=str, cohort=str, effect=float, standard_error=float, **_INTERVAL, adjusted_for=str
+        more=True,
+        taxon=str,
+        cohort=str,
+        effect=float,
+        standard_error=float,
+        **_INTERVAL,
+        adjusted_for=str,
     )
 
+    def of_view(self, view: str = MICROBIOME) -> "MetaAnalysis":
+        own = {n: t[t["view"] == view] if "view" in t else t for n, t in self.items()}
+        return MetaAnalysis.of(own)
+
     def summary(self) -> dict[str, Any]:
-        return {"taxa at q < 0.05": (self.meta_analysis.q < 0.05).sum()}
+        return {"taxa at q < 0.05": (self.of_view().meta_analysis.q < 0.05).sum()}

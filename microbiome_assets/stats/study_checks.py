@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.findings import Finding, listing
@@ -83,7 +82,7 @@ def _categorical_imbalance(check: str, noun: str, values: pd.Series, label: pd.S
     if len(counts) < 2:
         return Finding.of(check, True, f"All samples have the same {noun}.")
     # Chi-squared against random tables with these margins, since batches are often small.
-    expected = stats.contingency.expected_freq(counts)
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
     generator = np.random.default_rng(0)
     random = generator.multivariate_hypergeometric(counts.sum(axis=1), label.sum(), _RANDOM_TABLES)
     cases = np.vstack([counts[:, 1], random])

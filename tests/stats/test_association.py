@@ -1,9 +1,13 @@
 import numpy as np
 import pytest
-from scipy.stats import hypergeom, mannwhitneyu, spearmanr
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.stats import false_discovery_control, hypergeom, mannwhitneyu, rankdata, spearmanr
 
 from microbiome_assets.stats.association import associate
-from microbiome_assets.stats.correlation import centred_ranks
+from microbiome_assets.stats.correlation import centred_ranks, ranks_of
+from microbiome_assets.stats.multiple_testing import bh
 
 
 def p_value(variable, taxon):
@@ -64,3 +68,12 @@ def test_nothing_is_left_to_test_when_a_covariate_determines_either_side():
     assert associate(variable, scores, variable[:, None].astype(float)).p == 1
     assert associate(np.arange(30) % 3 == 0, scores, scores).p == 1
     assert 0 < p_value(variable, variable.astype(float)) < 1e-7
+
+
+@given(st.integers(0, 12), st.integers(0, 3), st.integers(0, 99))
+def test_ranks_and_q_values_are_scipys(rows, columns, seed):
+    values = np.random.default_rng(seed).integers(5, size=(rows, columns)) / 4
+    if values.size:
+        assert_allclose(bh(values).ravel(), false_discovery_control(values.ravel()))
+        values[0, 0] = np.nan if seed % 2 else 0
+    assert_array_equal(ranks_of(values), rankdata(values, axis=0).reshape(rows, columns))

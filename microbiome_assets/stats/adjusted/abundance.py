@@ -67,19 +67,19 @@ def adjusted_effects(view: View, design: Design, seed: int = 0) -> pd.DataFrame:
     they are, both in log2. A table with negative values is taken as transformed already.
     A cell that was not measured is left out of the first test, and is an absence in the second.
     """
-    features = view.table.loc[:, view.table.to_numpy().any(axis=0)]
+    found = view.table.to_numpy().any(axis=0)
+    features = view.table if found.all() else view.table.loc[:, found]
     values = features.to_numpy(dtype=float)
     is_transformed, gaps = view.scale == TRANSFORMED or bool((values < 0).any()), np.isnan(values)
     if not is_transformed and view.scale in _COMPOSITIONAL:
         values = comparable_amounts(np.nan_to_num(values) if gaps.any() else values, design, seed)
         values[gaps] = np.nan
-    presence = design.means @ (((values != 0) | is_transformed) & ~gaps)
-    fewest = min(_FEWEST_CARRIERS, len(presence) / 2)
-    tested = (presence > 0).sum(axis=0) >= fewest
-    values = values[:, tested]
+    present = ((values != 0) | is_transformed) & ~gaps
+    fewest = min(_FEWEST_CARRIERS, len(design.label) / 2)
+    tested = ((design.means > 0) @ present).sum(axis=0) >= fewest
+    values, presence = values[:, tested], design.means @ present[:, tested]
     table = fit_where_measured(values if is_transformed else floored_logs(values), design)
     table["q"] = bh(table["p"])
-    presence = presence[:, tested]
     sometimes_absent = np.flatnonzero((presence < 1 - 1e-9).sum(axis=0) >= fewest)
     second = guarded_fit(presence[:, sometimes_absent], design).set_axis(sometimes_absent)
     second["q"] = bh(second["p"])

@@ -4,10 +4,10 @@ A class that is sequenced less deeply, or whose reads a bloom takes, seems to la
 """
 
 import numpy as np
-from scipy.stats import rankdata
 
 from microbiome_assets.stats.adjusted.design import Design
 from microbiome_assets.stats.adjusted.linear import linear_fit
+from microbiome_assets.stats.correlation import ranks_of
 
 _LEVEL = 0.05
 
@@ -26,12 +26,12 @@ def detect_alike(amounts: np.ndarray, limits: np.ndarray, design: Design, seed: 
     """
     # Single precision, so that limits which tie in counts tie in percent too.
     own = (design.means @ limits).astype(np.float32)
-    if linear_fit(rankdata(own)[:, None], design).p[0] >= _LEVEL:
+    if linear_fit(ranks_of(own)[:, None], design).p[0] >= _LEVEL:
         return
     matched = np.empty(len(own))
     for members in (design.label == 0, design.label == 1):
         matched[members] = np.quantile(
-            own[~members], (rankdata(own[members]) - 0.5) / members.sum()
+            own[~members], (ranks_of(own[members]) - 0.5) / members.sum()
         )
     targets, generator = (design.means > 0).T @ matched, np.random.default_rng(seed)
     for sample in np.flatnonzero(targets > limits * (1 + 1e-5)):

@@ -9,8 +9,7 @@ from scipy.special import ndtri
 
 from microbiome_assets.cohorts.cohort import Cohort, Records
 from microbiome_assets.stats.adjusted.design import covariates_of, design_of
-from microbiome_assets.stats.adjusted.linear import guarded_fit
-from microbiome_assets.stats.taxon_tables import log_abundance, present_taxa
+from microbiome_assets.stats.adjusted.gaps import fit_where_measured
 
 
 def with_covariates(cohort: Cohort, records: Records, names: Sequence[str]) -> Cohort:
@@ -19,27 +18,28 @@ def with_covariates(cohort: Cohort, records: Records, names: Sequence[str]) -> C
     return replace(cohort, records=Records(covariates=covariates))
 
 
-def adjusted_hedges_g(cohort: Cohort) -> pd.DataFrame:
-    """The adjusted difference in log abundance, over the unadjusted spread within the classes.
+def adjusted_hedges_g(cohort: Cohort, logs: pd.DataFrame) -> pd.DataFrame:
+    """The adjusted difference in each column, over the unadjusted spread within the classes.
 
     That spread keeps the effect comparable with those of cohorts that adjust for something else.
     """
     design = design_of(cohort.label, cohort.samples.groups, cohort.covariates)
-    taxa = present_taxa(cohort)
-    values, size = design.means @ log_abundance(taxa.to_numpy()), len(design.label)
-    spread = np.zeros(values.shape[1])
-    if design.is_estimable:
-        classes = (values[design.label == side] for side in (0, 1))
-        spread = np.sqrt(sum(len(part) * part.var(axis=0) for part in classes) / (size - 2))
-    varies = spread > 1e-9
-    fit, scale = guarded_fit(values[:, varies], design), (1 - 3 / (4 * size - 9)) / spread[varies]
+    known = design.means @ logs.notna().to_numpy()
+    means = design.means @ logs.fillna(0).to_numpy() / np.where(known > 0, known, np.nan)
+    classes = [pd.DataFrame(means[design.label == side], copy=False) for side in (0, 1)]
+    squares = sum(part.count() * part.var(ddof=0) for part in classes)
+    size = (known > 0).sum(axis=0)
+    spread = np.sqrt(np.asarray(squares) / (size - 2).clip(1))
+    varies = (spread > 1e-9) & design.is_estimable
+    fit, size = fit_where_measured(logs.to_numpy()[:, varies], design), size[varies]
+    scale = (1 - 3 / (4 * size - 9)) / spread[varies]
     effect, error = scale * fit["effect"], scale * (fit["high"] - fit["effect"]) / ndtri(0.975)
     return pd.DataFrame(
         {
-            "taxon": taxa.columns[varies].astype(str),
+            "taxon": logs.columns[varies].astype(str),
             "cohort": cohort.name,
             "effect": effect,
             "standard_error": np.sqrt(error**2 + effect**2 / (2 * size)),
             "adjusted_for": ", ".join(name for name, used, _ in design.covariates if used),
         }
-    )
+    ).dropna()
