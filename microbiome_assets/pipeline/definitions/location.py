@@ -1,6 +1,7 @@
 """The code location that `workspace.yaml` names. Loading lists folders and opens no user file."""
 
 import os
+from functools import lru_cache
 from pathlib import Path
 
 import dagster as dg
@@ -29,7 +30,15 @@ def build_defs(project: Project, cohorts: list[str] | None = None) -> dg.Definit
 
 def load_job(root: str, name: str, steps: list[str], cohorts: list[str]) -> dg.JobDefinition:
     """A job of just these steps, from arguments that can be sent to another process."""
-    whole = build_defs(Project(Path(root)), cohorts)
+    return _job(root, name, tuple(steps), tuple(cohorts))
+
+
+# Dagster asks three times for each run, and a launcher makes many runs.
+@lru_cache(maxsize=8)
+def _job(
+    root: str, name: str, steps: tuple[str, ...], cohorts: tuple[str, ...]
+) -> dg.JobDefinition:
+    whole = build_defs(Project(Path(root)), list(cohorts))
     return dg.Definitions(
         whole.assets, jobs=[job_of(name, steps)], resources=whole.resources, executor=whole.executor
     ).resolve_job_def(name)
