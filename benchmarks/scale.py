@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.commands import asset_rows, cost
+from benchmarks.commands import asset_rows, cost, simulated_files, within
 from benchmarks.timing import Row
 from microbiome_assets.cohorts.examples.demo import write_simulation
 from microbiome_assets.cohorts.simulation import simulate_cohort
@@ -23,17 +23,16 @@ def huge_cohort(project: Project) -> Iterator[Row]:
     add(project, "huge.cohort", 5000, 5000)
     # Further repeats take time in proportion, and no more memory than their predictions.
     (project.data_of("huge") / "dataset.yaml").write_text("repeats: 1\n")
-    run = cost(project, "run")
+    run = cost(project, "run", weigh=True)
     work = f"`run`, 5,000 x 5,000, one repeat, wall (peak {run.peak_bytes / 1e9:.2f} GB)"
     yield Row(work, run.wall, aim="under 4 GB", met=run.peak_bytes < 4e9)
     for key in project.all_keys():
         yield from asset_rows(project, key)
-    table = str(project.data_of("huge.cohort") / "abundance.tsv")
+    labelled = simulated_files(project.root / "new", 5000, seed=1, taxa=5000)
+    table = labelled[0].partition("=")[2]
     yield Row("`inspect`, 5,000 x 5,000", cost(project, "inspect", table).wall)
-    yield Row("`status`, 5,000 x 5,000", cost(project, "status").wall)
-    yield Row(
-        "`predict`, 5,000 samples", cost(project, "predict", "huge", "--abundance", table).wall
-    )
+    yield Row("`predict`, 5,000 samples", cost(project, "predict", "huge", *labelled[:2]).wall)
+    yield Row("`evaluate`, 5,000 samples", cost(project, "evaluate", "huge", *labelled).wall)
 
 
 def many_cohorts(project: Project) -> Iterator[Row]:
@@ -42,7 +41,8 @@ def many_cohorts(project: Project) -> Iterator[Row]:
     (project.data_of("many") / "dataset.yaml").write_text("folds: 2\nrepeats: 1\n")
     yield Row("`run`, 119 small cohorts of two folds each, wall", cost(project, "run").wall)
     add(project, "many.last", 32, 30, seed=119)
-    yield Row("`run` after adding the 120th, wall", cost(project, "run").wall)
+    yield within("`run` after adding the 120th, wall", cost(project, "run").wall, 40)
+    yield from asset_rows(project, "many")
     yield Row("`status`, 120 cohorts", cost(project, "status").wall)
 
 
