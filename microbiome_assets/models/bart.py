@@ -1,10 +1,11 @@
 """Bayesian additive regression trees, sampled by stochtree and kept as plain arrays."""
 
-import json
+from collections.abc import Iterator
+from itertools import islice
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -14,7 +15,9 @@ from microbiome_assets.models.two_classes import TwoClassEstimator
 
 # The sum of the trees has a prior standard deviation of 3 / k probits, with the usual k = 2.
 _PRIOR_VARIANCE = 1.5**2
-_LEAF_SAMPLES = 5
+_LEAF_SAMPLES, _DEEPEST = 5, 10
+# A node's feature, threshold, left child and value.
+_Node = tuple[int, float, int, float]
 
 
 class BartClassifier(ClassifierById, TwoClassEstimator):
@@ -56,40 +59,32 @@ class BartClassifier(ClassifierById, TwoClassEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Sample the posterior."""
-        from stochtree import BARTModel, OutcomeModel
-
         x, label = self._validated(X, y)
         levels, ranks = zip(
             *(np.unique(column, return_inverse=True) for column in x.T), strict=True
         )
-        model = BARTModel()
-        model.sample(
+        self.offset_ = float(ndtri(label.mean()))
+        chain = _sweeps(
             np.column_stack(ranks).astype(float),
-            label.astype(float),
-            num_gfr=0,
-            num_burnin=self.burn_in,
-            num_mcmc=self.draws,
-            general_params={
-                "outcome_model": OutcomeModel(outcome="binary", link="probit"),
-                "sample_sigma2_global": False,
-                "keep_every": self.thinning,
-                "random_seed": int(np.random.default_rng(self.random_state).integers(2**31)),
-            },
-            mean_forest_params={
-                "num_trees": self.n_estimators,
-                "min_samples_leaf": min(_LEAF_SAMPLES, len(x) // 4),
-                "sample_sigma2_leaf": False,
-                "sigma2_leaf_init": _PRIOR_VARIANCE / self.n_estimators,
-            },
+            label,
+            self.offset_,
+            self.n_estimators,
+            np.random.default_rng(self.random_state),
         )
-        self.offset_ = float(model.y_bar)
-        forests = json.loads(model.forest_container_mean.dump_json_string())
+        kept = islice(chain, self.burn_in + self.thinning - 1, None, self.thinning)
         trees = [
-            forests[f"forest_{draw}"][f"tree_{tree}"]
-            for draw in range(self.draws)
+            _nodes(forest, tree, levels)
+            for forest in islice(kept, self.draws)
             for tree in range(self.n_estimators)
         ]
-        self.trees_ = _flatten(trees, levels)._asdict()
+        features, thresholds, lefts, values = np.array([n for nodes in trees for n in nodes]).T
+        self.trees_ = Trees(
+            np.array(list(map(len, trees)), np.int32),
+            features.astype(np.int32),
+            thresholds.copy(),
+            lefts.astype(np.int32),
+            values[:, None].copy(),
+        )._asdict()
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -112,26 +107,55 @@ class BartClassifier(ClassifierById, TwoClassEstimator):
         return self.classes_[more_probable]
 
 
-def _flatten(trees: list[dict[str, Any]], levels: tuple[np.ndarray, ...]) -> Trees:
-    """stochtree's trees as our forest's `Trees`, each cut between two training values."""
-    sizes: list[int] = []
-    nodes: list[tuple[int, float, int, float]] = []
-    for tree in trees:
-        order = [0]
-        for node in order:
-            if tree["left"][node] < 0:
-                nodes.append((LEAF, 0.0, 0, tree["leaf_value"][node]))
-                continue
-            feature, below = tree["split_index"][node], int(tree["threshold"][node])
-            lower, upper = levels[feature][below : below + 2][[0, -1]]
-            nodes.append((feature, lower + CUT_SHARE * (upper - lower), len(order), 0.0))
-            order += [tree["left"][node], tree["right"][node]]
-        sizes.append(len(order))
-    features, thresholds, lefts, values = zip(*nodes, strict=True)
-    return Trees(
-        np.array(sizes, np.int32),
-        np.array(features, np.int32),
-        np.array(thresholds),
-        np.array(lefts, np.int32),
-        np.array(values)[:, None],
+def _sweeps(
+    x: np.ndarray, label: np.ndarray, offset: float, trees: int, generator: np.random.Generator
+) -> Iterator[Any]:
+    """stochtree's forest after each sweep of Albert and Chib's (1993) Gibbs sampler, without end.
+
+    Its `BARTModel` runs the same chain, and spends two thirds of its time outside the trees.
+    """
+    import stochtree
+
+    data, residual = stochtree.Dataset(), stochtree.Residual(np.zeros(len(x)))
+    data.add_covariates(x)
+    noise = stochtree.GlobalModelConfig(global_error_variance=1.0)
+    prior = stochtree.ForestModelConfig(
+        num_trees=trees,
+        num_features=x.shape[1],
+        num_observations=len(x),
+        feature_types=np.zeros(x.shape[1], np.int32),
+        sweep_update_indices=np.arange(trees),
+        variable_weights=np.full(x.shape[1], 1 / x.shape[1]),
+        min_samples_leaf=min(_LEAF_SAMPLES, len(x) // 4),
+        max_depth=_DEEPEST,
+        leaf_model_scale=_PRIOR_VARIANCE / trees,
     )
+    forest, unused = stochtree.Forest(trees), stochtree.ForestContainer(trees)
+    sampler = stochtree.ForestSampler(data, noise, prior)
+    sampler.prepare_for_sampler(data, residual, forest, 0, np.zeros(1))
+    rng = stochtree.RNG(int(generator.integers(2**31)))
+    side, probits = 2.0 * label - 1, np.full(len(x), offset)
+    while True:
+        # A latent normal less its mean, given that its sign is the label's.
+        residual.update_data(-side * ndtri((1 - generator.random(len(x))) * ndtr(side * probits)))
+        sampler.sample_one_iteration(
+            unused, forest, data, residual, rng, noise, prior, keep_forest=False, gfr=False
+        )
+        probits = offset + sampler.get_cached_forest_predictions()
+        yield forest
+
+
+def _nodes(forest: Any, tree: int, levels: tuple[np.ndarray, ...]) -> list[_Node]:
+    """One of stochtree's trees in the order of `Trees`, each cut between two training values."""
+    nodes: list[_Node] = []
+    order = [0]
+    for node in order:
+        if forest.is_leaf_node(tree, node):
+            nodes.append((LEAF, 0.0, 0, forest.node_leaf_values(tree, node)[0]))
+            continue
+        feature = forest.node_split_index(tree, node)
+        values, below = levels[feature], int(forest.node_split_threshold(tree, node))
+        lower, upper = values[below], values[min(below + 1, len(values) - 1)]
+        nodes.append((feature, lower + CUT_SHARE * (upper - lower), len(order), 0.0))
+        order += [forest.left_child_node(tree, node), forest.right_child_node(tree, node)]
+    return nodes

@@ -30,11 +30,43 @@ def test_out_of_fold_probabilities_match_r():
 
 
 def test_the_plain_arrays_predict_what_stochtree_does(monkeypatch):
-    sampler = stochtree.BARTModel()
-    monkeypatch.setattr(stochtree, "BARTModel", lambda: sampler)
+    sums, cached = [], stochtree.ForestSampler.get_cached_forest_predictions
+    monkeypatch.setattr(
+        stochtree.ForestSampler,
+        "get_cached_forest_predictions",
+        lambda sampler: sums.append(cached(sampler)) or sums[-1],
+    )
     x, y = skewed()
-    ours = BartClassifier(**SHORT).fit(x, y).predict_proba(x)[:, 1]
-    assert_allclose(ours, ndtr(sampler.y_hat_train).mean(axis=1), atol=1e-12)
+    model = BartClassifier(**SHORT).fit(x, y)
+    assert len(sums) == 30 + 10 * 2
+    expected = ndtr(model.offset_ + np.array(sums[31::2])).mean(axis=0)
+    assert_allclose(model.predict_proba(x)[:, 1], expected, atol=1e-12)
+
+
+def test_the_posterior_is_that_of_stochtrees_own_loop():
+    rng = np.random.default_rng(0)
+    x = np.column_stack([rng.permutation(80) for _ in range(3)]).astype(float)
+    y = x[:, 0] + rng.normal(0, 15, 80) > 52
+    theirs = stochtree.BARTModel()
+    theirs.sample(
+        x,
+        y.astype(float),
+        num_gfr=0,
+        num_burnin=100,
+        num_mcmc=2000,
+        general_params={
+            "outcome_model": stochtree.OutcomeModel(outcome="binary", link="probit"),
+            "sample_sigma2_global": False,
+            "random_seed": 0,
+        },
+        mean_forest_params={
+            "num_trees": 20,
+            "sample_sigma2_leaf": False,
+            "sigma2_leaf_init": 2.25 / 20,
+        },
+    )
+    ours = BartClassifier(20, draws=500, thinning=4).fit(x, y).predict_proba(x)[:, 1]
+    assert np.abs(ours - ndtr(theirs.y_hat_train).mean(axis=1)).mean() < 0.015
 
 
 def test_the_seed_and_the_ranks_alone_decide_the_fit():
