@@ -12,6 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from microbiome_assets.cohorts.alignment import by_sample_id
+from microbiome_assets.models.forest.search import Room
 from microbiome_assets.models.forest.trees import (
     NONE_SKIPPED,
     Rules,
@@ -73,15 +74,19 @@ class _Forest(BaseEstimator):
         rules = Rules(draws, tried, min_split, min_leaf, float(lightest), random_cuts)
         ranks = grade_features(x) if random_cuts else rank_features(x)
 
-        def grow_batch(seeds: np.ndarray) -> tuple[Trees, np.ndarray, np.ndarray, np.ndarray]:
+        def grow_batch(seeds: np.ndarray, room: Room) -> tuple[Any, ...]:
             kept = 1 if chances is None else np.random.default_rng(seeds).random(n) < chances
-            trees, drawn, gains = grow(x, ranks, targets, weights * kept, group, seeds, rules)
+            trees, drawn, gains = grow(x, ranks, targets, weights * kept, group, seeds, rules, room)
             sums, votes = np.zeros(targets.shape), np.zeros(n)
             if self.oob_score:
                 in_bag = (drawn > 0).take(group, axis=1)
                 add_leaves(x, trees, in_bag, sums)
                 votes += len(seeds) - in_bag.sum(axis=0)
             return trees, gains, sums, votes
+
+        def grow_share(share: list[np.ndarray]) -> list[tuple[Any, ...]]:
+            room = Room.of(ranks)
+            return [grow_batch(seeds, room) for seeds in share]
 
         generator = np.random.default_rng(self.random_state)
         seeds = generator.integers(2**63, size=self.n_estimators, dtype=np.uint64)
@@ -91,7 +96,7 @@ class _Forest(BaseEstimator):
         threads = len(batches) if (self.n_jobs or 1) < 0 else self.n_jobs or 1
         step = -(-len(batches) // threads)
         shares = [batches[start : start + step] for start in range(0, len(batches), step)]
-        grown = parallel_map(lambda share: [grow_batch(batch) for batch in share], shares)
+        grown = parallel_map(grow_share, shares)
         trees, gains, sums, votes = zip(*(batch for share in grown for batch in share), strict=True)
         self.trees_ = {
             name: np.concatenate([getattr(batch, name) for batch in trees])
@@ -102,12 +107,12 @@ class _Forest(BaseEstimator):
         return np.sum(sums, axis=0) / np.where(voters > 0, voters, np.nan)
 
     def _mean_leaf(self, X: Any) -> np.ndarray:
-        check_is_fitted(self, "trees_")
-        if _is_plain(X):
-            x = validate_data(
-                self, np.require(X, None, ("C", "W")), reset=False, skip_check_array=True
-            )
+        fitted = vars(self)
+        is_alike = _is_plain(X) and X.shape[1] == fitted.get("n_features_in_")
+        if is_alike and "trees_" in fitted and "feature_names_in_" not in fitted:
+            x = np.require(X, None, ("C", "W"))
         else:
+            check_is_fitted(self, "trees_")
             x = validate_data(self, X, reset=False, **_LAYOUT)
         trees = Trees(**self.trees_)
         sums = np.zeros((len(x), trees.value.shape[1]))
@@ -116,7 +121,9 @@ class _Forest(BaseEstimator):
 
     def _validated(self, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
         if _is_plain(X) and _is_finite_array(y, "biuf") and y.shape == X.shape[:1]:
-            return validate_data(self, np.require(X, None, ("C", "W")), y, skip_check_array=True)
+            self.n_features_in_ = X.shape[1]
+            vars(self).pop("feature_names_in_", None)
+            return np.require(X, None, ("C", "W")), y
         return validate_data(self, X, y, **_LAYOUT)
 
 
@@ -263,7 +270,7 @@ class ForestRegressor(RegressorMixin, _Forest):
 
 
 def _is_plain(table: Any) -> bool:
-    """Whether scikit-learn's conversion, which costs as much as a small forest, can be skipped."""
+    """Whether scikit-learn's checks, which cost as much as a small forest, can be skipped."""
     return _is_finite_array(table, "f") and table.ndim == 2 and table.dtype == np.float64
 
 

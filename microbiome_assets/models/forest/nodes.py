@@ -1,23 +1,36 @@
-"""The work at one node of a tree. `rows` are its samples, and `column` a feature's ranks.
+"""The work at one node of a tree. `rows` are its samples.
 
 A cut at rank r sends the ranks 1 to r right. A gain is the variance between the two sides, as a
-share of the target's squared range. A cut's balance is the product of its sides' weights, and
-must reach `least`. Unsigned indices spare Numba its check for negative ones.
+share of the target's squared range. A cut's balance is the product of its sides' weights.
+Unsigned indices spare Numba its check for negative ones.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import int64, njit, uint64
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 # Only compiled code calls these, so they need no wrappers, which would take time to compile.
 _OPTIONS: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-_inlined: Any = njit(error_model="numpy", forceinline=True, **_OPTIONS)
-_lowest_bit: Any = trailing_zeros
+inlined: Any = njit(error_model="numpy", forceinline=True, **_OPTIONS)
 
 
-@_inlined
+class Node(NamedTuple):
+    """What the search for a cut needs to know of a node.
+
+    Attributes:
+        packed, whole: From `pack`.
+        least: The lowest balance that a cut may have.
+    """
+
+    rows: np.ndarray
+    packed: np.ndarray
+    whole: int
+    min_leaf: int
+    least: float
+
+
+@inlined
 def draw(state: np.ndarray, below: int) -> int:
     """A uniform integer from SplitMix64 (Steele, Lea and Flood 2014)."""
     state[0] += uint64(0x9E3779B97F4A7C15)
@@ -27,7 +40,7 @@ def draw(state: np.ndarray, below: int) -> int:
     return ((bits >> uint64(32)) * uint64(below)) >> uint64(32)
 
 
-@_inlined
+@inlined
 def project(
     rows: np.ndarray,
     weight: np.ndarray,
@@ -54,7 +67,7 @@ def project(
         means[c] /= total
 
 
-@_inlined
+@inlined
 def describe(
     rows: np.ndarray, weight: np.ndarray, target: np.ndarray
 ) -> tuple[float, float, float]:
@@ -67,7 +80,7 @@ def describe(
     return total, weighted / total, high - low
 
 
-@_inlined
+@inlined
 def pack(
     rows: np.ndarray,
     weight: np.ndarray,
@@ -91,98 +104,7 @@ def pack(
     return whole, variance / whole * (1 - 1e-6)
 
 
-@_inlined
-def random_rank(rows: np.ndarray, column: np.ndarray, state: np.ndarray) -> int:
-    """A uniform cut between the node's extremes."""
-    first, last = 65535, 0
-    for i in rows:
-        first, last = min(first, int64(column[i])), max(last, int64(column[i]))
-    return uint64(first) + draw(state, last - first)
-
-
-@_inlined
-def gain_at(
-    rows: np.ndarray,
-    column: np.ndarray,
-    rank: int,
-    packed: np.ndarray,
-    whole: int,
-    min_leaf: int,
-    least: float,
-) -> float:
-    """The gain of one cut, or -1 if it leaves a side too small."""
-    sums = count = 0
-    for i in rows:
-        is_right = int64(uint64(column[i]) - uint64(1) < rank)
-        sums += packed[i] & -is_right
-        count += is_right
-    share = sums & 0xFFFFFFFF
-    balance = float(share * (whole - share))
-    allowed = min(count, len(rows) - count) >= min_leaf and balance >= least
-    return float(sums >> 32) ** 2 / balance if allowed else -1.0
-
-
-@_inlined
-def nonzero(rows: np.ndarray, column: np.ndarray, kept: np.ndarray, ranks: np.ndarray) -> np.int64:
-    """List the samples above the feature's lowest value, which are few for a sparse taxon."""
-    present = uint64(0)
-    for i in rows:
-        rank = column[i]
-        kept[present], ranks[present] = i, rank
-        present += uint64(rank != 0)
-    return int64(present)
-
-
-@_inlined
-def scan_ranks(
-    kept: np.ndarray,
-    ranks: np.ndarray,
-    packed: np.ndarray,
-    histogram: np.ndarray,
-    counts: np.ndarray,
-    occupied: np.ndarray,
-    whole: int,
-    size: int,
-    min_leaf: int,
-    least: float,
-    best: float,
-) -> tuple[float, np.uint64]:
-    """The gain and rank of the best cut, if it beats `best`.
-
-    Nothing is sorted: samples go into a histogram over the ranks, and two levels of bit sets give
-    the occupied ranks in order. The histogram, the counts and the bits are left as zeros again.
-    """
-    one, six, words = uint64(1), uint64(6), uint64(0)
-    for k in range(len(kept)):
-        rank = uint64(ranks[k])
-        histogram[rank] += packed[kept[k]]
-        occupied[rank >> six] |= one << (rank & uint64(63))
-        words |= one << (rank >> six)
-        if min_leaf > 1:
-            counts[rank] += 1
-    sums, count, best_rank = 0, 0, uint64(0)
-    while words:
-        word = _lowest_bit(words)
-        words &= words - one
-        bits, occupied[word] = occupied[word], 0
-        while bits:
-            rank = (word << six) + _lowest_bit(bits)
-            bits &= bits - one
-            sums += histogram[rank]
-            histogram[rank] = 0
-            if min_leaf > 1:
-                count += counts[rank]
-                counts[rank] = 0
-                if min(count, size - count) < min_leaf:
-                    continue
-            share = sums & 0xFFFFFFFF
-            squared, balance = float(sums >> 32) ** 2, float(share * (whole - share))
-            if squared > best * balance and balance >= least:
-                best, best_rank = squared / balance, rank
-    return best, best_rank
-
-
-@_inlined
+@inlined
 def partition(
     rows: np.ndarray, x: np.ndarray, ranks: np.ndarray, feature: int, rank: int, spare: np.ndarray
 ) -> tuple[np.int64, float, float]:

@@ -10,27 +10,17 @@ import numpy as np
 from numba import uint64
 
 from microbiome_assets.compiled import compiled
-from microbiome_assets.models.forest.nodes import (
-    describe,
-    draw,
-    gain_at,
-    nonzero,
-    pack,
-    partition,
-    project,
-    random_rank,
-    scan_ranks,
-)
+from microbiome_assets.models.forest.nodes import Node, describe, draw, pack, partition, project
+from microbiome_assets.models.forest.search import MAX_RANKS, Room, find_cut
 
-# What two levels of 64-bit sets can index. A feature with more values has neighbours merged.
-MAX_RANKS = 64 * 64
 LEAF = -1
 # Where a cut lies in the gap between two values. Counts often land exactly halfway, and rounding
 # would then send the same sample one way as counts and the other as percent.
 CUT_SHARE = 0.499731
 NONE_SKIPPED = np.zeros((0, 0), bool)
 
-_compiled = compiled(error_model="numpy")
+# These loops allocate nothing, and so need not count references to their arrays.
+_compiled = compiled(error_model="numpy", _nrt=False)
 
 
 class Trees(NamedTuple):
@@ -99,24 +89,28 @@ def grow(
     groups: np.ndarray,
     seeds: np.ndarray,
     rules: Rules,
+    room: Room,
 ) -> tuple[Trees, np.ndarray, np.ndarray]:
     """A tree for each seed, how often each tree drew each group, and each feature's gains."""
-    (n, width), outputs, room = x.shape, targets.shape[1], len(seeds) * 2 * len(x)
+    (n, width), outputs, most = x.shape, targets.shape[1], len(seeds) * 2 * len(x)
     trees = Trees(
         np.empty(len(seeds), np.int32),
-        np.empty(room, np.int32),
-        np.empty(room),
-        np.empty(room, np.int32),
-        np.empty((room, outputs)),
+        np.empty(most, np.int32),
+        np.empty(most),
+        np.empty(most, np.int32),
+        np.empty((most, outputs)),
     )
     drawn, gains = np.zeros((len(seeds), groups.max() + 1), np.int32), np.zeros(width)
+    room.features[:] = np.arange(width)
     scratch: tuple[Any, ...] = (
-        *(np.zeros(size, np.uint64) for size in (1, 64)),
-        *(np.zeros(size, np.uint32) for size in (width, width, n, n, n)),
+        np.zeros(1, np.uint64),
+        np.zeros(n, np.uint32),
         *(np.zeros(size) for size in (n, n, outputs)),
-        *(np.zeros(size, np.int64) for size in (n, 4 * n, MAX_RANKS, MAX_RANKS)),
+        *(np.zeros(size, np.int64) for size in (n, 4 * n)),
     )
-    nodes = _grow(x, ranks, targets, weights, groups, seeds, rules, trees, drawn, gains, scratch)
+    nodes = _grow(
+        x, ranks, targets, weights, groups, seeds, rules, trees, drawn, gains, room, scratch
+    )
     return Trees(trees.sizes, *(part[:nodes] for part in trees[1:])), drawn, gains
 
 
@@ -132,25 +126,19 @@ def _grow(
     trees: Trees,
     drawn: np.ndarray,
     importances: np.ndarray,
+    room: Room,
     scratch: tuple[np.ndarray, ...],
 ) -> int:
     sizes, split_feature, threshold, left, value = trees
     draws, max_features, min_split, min_leaf, min_weight_share, random_cuts = rules
-    n_features, n = ranks.shape
-    state, occupied, features, top_rank, rows, kept, kept_ranks = scratch[:7]
-    weight, target, projection, packed, bounds, histogram, counts = scratch[7:]
-    for f in range(n_features):
-        features[f], top = f, 0
-        for i in range(n):
-            top |= ranks[f, i]
-        top_rank[f] = top
+    state, rows, weight, target, projection, packed, bounds = scratch
     root = 0
     for tree in range(len(seeds)):
         state[0] = seeds[tree]
         for _ in range(draws):
             drawn[tree, draw(state, drawn.shape[1])] += 1
         size = 0
-        for i in range(n):
+        for i in range(len(x)):
             weight[i], target[i] = drawn[tree, groups[i]] * weights[i], targets[i, 0]
             rows[size] = i
             size += weight[i] > 0
@@ -172,29 +160,13 @@ def _grow(
                 continue
             whole, perfect = pack(inside, weight, target, total, mean, span, packed)
             lightest = max(1.0, min_weight / total * whole)
-            least = lightest * (whole - lightest)
-            best, best_feature, best_rank = -1.0, uint64(0), uint64(0)
-            for tried in range(n_features):
-                if best >= perfect or (tried >= max_features and best >= 0):
-                    break
-                pick = uint64(tried) + draw(state, n_features - tried)
-                feature = uint64(features[pick])
-                features[pick], features[tried] = features[tried], feature
-                column = ranks[feature]
-                if random_cuts or top_rank[feature] <= 1:
-                    rank = random_rank(inside, column, state) if random_cuts else uint64(1)
-                    gain = gain_at(inside, column, rank, packed, whole, min_leaf, least)
-                else:
-                    present = nonzero(inside, column, kept, kept_ranks)
-                    gain, rank = scan_ranks(
-                        kept[:present], kept_ranks, packed, histogram, counts, occupied,
-                        whole, len(inside), min_leaf, least, best,
-                    )  # fmt: skip
-                if gain > best:
-                    best, best_feature, best_rank = gain, feature, rank
+            limits = Node(inside, packed, whole, min_leaf, lightest * (whole - lightest))
+            best, best_feature, best_rank = find_cut(
+                limits, ranks, max_features, random_cuts, perfect, state, room
+            )
             if best < 0:
                 continue
-            lefts, below, above = partition(inside, x, ranks, best_feature, best_rank, kept)
+            lefts, below, above = partition(inside, x, ranks, best_feature, best_rank, room.rows)
             # Given its partition, a random cut lies anywhere in the gap with equal chance.
             along = draw(state, 1 << 30) / (1 << 30) if random_cuts else CUT_SHARE
             between = below * (1 - along) + above * along
