@@ -67,11 +67,17 @@ class ViewNetwork(BaseEstimator):
 
 
 def fuse(probabilities: Sequence[np.ndarray], vcdn: list[np.ndarray]) -> np.ndarray:
-    """The VCDN's probability of a case, from the outer product of the views' probabilities."""
+    """The VCDN's probability of a case, from the views' probabilities."""
+    hidden = _leaky(outer_product(probabilities) @ vcdn[0] + vcdn[1])
+    return softmax(hidden @ vcdn[2] + vcdn[3], axis=1)[:, 1]
+
+
+def outer_product(probabilities: Sequence[np.ndarray]) -> np.ndarray:
+    """Samples by every combination of the views' classes."""
     joint = probabilities[0]
     for other in probabilities[1:]:
         joint = (joint[:, :, None] * other[:, None, :]).reshape(len(joint), 2 * joint.shape[1])
-    return softmax(_leaky(joint @ vcdn[0] + vcdn[1]) @ vcdn[2] + vcdn[3], axis=1)[:, 1]
+    return joint
 
 
 def _leaky(values: np.ndarray) -> np.ndarray:
