@@ -1,6 +1,7 @@
 """Filling the gaps in host variables, without ever seeing the label."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
 from numbers import Integral
 from typing import Any, Self
 
@@ -13,6 +14,25 @@ from sklearn.utils.validation import check_is_fitted
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.models.forest import ForestClassifier, ForestRegressor
 from microbiome_assets.stats.categories import as_floats, categories
+
+
+class _OnDemand(list[Any]):
+    """Values that are made when first read. Saved, pickled or copied, it is a plain list of them.
+
+    Most forests are of columns in which no later sample has a gap, as in nearly every fold.
+    """
+
+    def __init__(self, makers: Sequence[Callable[[], Any]]) -> None:
+        super().__init__(map(cache, makers))
+
+    def __getitem__(self, position: Any) -> Any:
+        return super().__getitem__(position)()
+
+    def __iter__(self) -> Iterator[Any]:
+        return (make() for make in super().__iter__())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (list(iter(self)),)
 
 
 class MissForest(TransformerMixin, BaseEstimator):
@@ -65,10 +85,11 @@ class MissForest(TransformerMixin, BaseEstimator):
         table = pd.DataFrame(X).reindex(columns=self.columns_)
         values, gaps = self._coded(table)
         values = np.where(gaps, self.start_, values)
+        needed = np.flatnonzero(gaps.any(axis=0)[self.order_])
         for _ in range(self.n_iter_):
             before = values.copy()
-            for column, forest in zip(self.order_, self.forests_, strict=True):
-                _predict_gaps(forest, values, gaps, column)
+            for position in needed:
+                _predict_gaps(self.forests_[position], values, gaps, self.order_[position])
             if np.array_equal(values, before):
                 break
         return self._filled(table, values, gaps)
@@ -88,14 +109,14 @@ class MissForest(TransformerMixin, BaseEstimator):
             for column in np.argsort(gaps.sum(axis=0), kind="stable")
             if varying[column] and varying.sum() > 1 and self.columns_[column] not in self.given
         ]
-        generator = np.random.default_rng(self.random_state)
+        new_seed = partial(np.random.default_rng(self.random_state).integers, 2**31)
         incomplete = [column for column in self.order_ if gaps[:, column].any()]
         forests: dict[int, Any] = {}
         last_change, self.n_iter_ = np.full(2, np.inf), 0
         for _ in range(self.max_iter):
             updated, refitted = values.copy(), {}
             for column in incomplete:
-                refitted[column] = self._forest(updated, gaps, column, generator)
+                refitted[column] = self._forest(updated, gaps, column, new_seed())
                 _predict_gaps(refitted[column], updated, gaps, column)
             change = _change(values, updated, is_number)
             if not (change < last_change).any():
@@ -105,21 +126,24 @@ class MissForest(TransformerMixin, BaseEstimator):
             # With one incomplete column, a later pass would learn from the same rows again.
             if len(incomplete) < 2 or not change.any():
                 break
-        self.forests_ = [
-            forests[column] if column in forests else self._forest(values, gaps, column, generator)
+        makers = [
+            partial(forests.get, column)
+            if column in forests
+            else partial(self._forest, values, gaps, column, new_seed())
             for column in self.order_
         ]
+        self.forests_: list[Any] = _OnDemand(makers)
         return values, gaps
 
     def _forest(
-        self, values: np.ndarray, gaps: np.ndarray, column: int, generator: np.random.Generator
+        self, values: np.ndarray, gaps: np.ndarray, column: int, seed: int
     ) -> ForestClassifier | ForestRegressor:
         levels, target, rows = self.levels_[column], values[:, column], ~gaps[:, column]
         predictors = np.delete(values, column, axis=1)
         settings: dict[str, Any] = {
             "n_estimators": self.n_estimators,
             "max_features": int(np.sqrt(values.shape[1])),
-            "random_state": int(generator.integers(2**31)),
+            "random_state": int(seed),
         }
         if levels is None:
             return ForestRegressor(**settings).fit(predictors[rows], target[rows])
@@ -170,8 +194,7 @@ def impute_variables(samples: Samples, seed: int) -> Samples:
 
 def _predict_gaps(forest: Any, values: np.ndarray, gaps: np.ndarray, column: int) -> None:
     rows = gaps[:, column]
-    if rows.any():
-        values[rows, column] = forest.predict(np.delete(values[rows], column, axis=1))
+    values[rows, column] = forest.predict(np.delete(values[rows], column, axis=1))
 
 
 def _change(old: np.ndarray, new: np.ndarray, is_number: np.ndarray) -> np.ndarray:

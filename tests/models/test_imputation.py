@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +9,9 @@ from hypothesis import strategies as st
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.views import MARKERS
 from microbiome_assets.errors import UserError
+from microbiome_assets.models.forest import ForestClassifier, ForestRegressor
 from microbiome_assets.models.imputation import MissForest, impute_variables
+from microbiome_assets.models.saving import load_model, save_model
 from tests.shared_files import shared_file
 
 NUMERIC = ["fit_result", "Age", "Height", "Weight", "BMI"]
@@ -73,6 +77,23 @@ def test_fills_new_samples_in_columns_that_were_complete(people):
     assert filled["age"].iloc[2] > 50
     for row in range(3):
         assert imputer.transform(new.iloc[[row]]).iloc[0].tolist() == filled.iloc[row].tolist()
+
+
+def test_a_forest_is_grown_when_a_gap_or_a_copy_needs_it(people, monkeypatch, tmp_path):
+    grown, grow = [], MissForest._forest
+    monkeypatch.setattr(
+        MissForest, "_forest", lambda *given: grown.append(given[3]) or grow(*given)
+    )
+    imputer, new = MissForest(random_state=0).fit(people), people.assign(age=np.nan)
+    assert grown == []
+    filled = imputer.transform(new)
+    assert grown == [0]
+    save_model(imputer, tmp_path / "model")
+    for copy in (load_model(tmp_path / "model"), pickle.loads(pickle.dumps(imputer))):
+        assert type(copy.forests_) is list
+        assert list(map(type, copy.forests_)) == [ForestRegressor, *[ForestClassifier] * 2]
+        pd.testing.assert_frame_equal(copy.transform(new), filled)
+    assert grown == [0, 1, 2]
 
 
 def test_text_in_a_numeric_variable_is_refused(people):
