@@ -84,7 +84,7 @@ def bayesian_mediation(
             "low": low,
             "high": high,
             "direct_effect": direct.mean(),
-            "r_hat": np.maximum(split_r_hat(included), split_r_hat(indirect)),
+            "r_hat": np.maximum(split_r_hat(included > 0), split_r_hat(indirect)),
         }
     )
 
@@ -94,8 +94,11 @@ def split_r_hat(draws: Floats) -> Floats:
     half = draws.shape[1] // 2
     halves = np.concatenate([draws[:, :half], draws[:, half : 2 * half]])
     total = len(halves) * half
-    ranks = ranks_of(halves.reshape(total, draws.shape[2]))
-    scores = ndtri((ranks - 3 / 8) / (total + 1 / 4)).reshape(halves.shape)
+    scores = halves
+    # Any two values are as good as their normal scores.
+    if draws.dtype != bool:
+        ranks = ranks_of(halves.reshape(total, draws.shape[2]))
+        scores = ndtri((ranks - 3 / 8) / (total + 1 / 4)).reshape(halves.shape)
     within = scores.var(axis=1, ddof=1).mean(axis=0)
     between = scores.mean(axis=1).var(axis=0, ddof=1)
     # The floor gives 1 for a constant, and a huge value for chains stuck at different values.

@@ -23,7 +23,8 @@ def ranks_of(values: np.ndarray) -> np.ndarray:
     [3.0, 1.5, 4.0, 1.5]
     """
     rows = np.ascontiguousarray(values.T)
-    order, ordered = np.argsort(rows), np.sort(rows)
+    order = np.argsort(rows)
+    ordered = np.take_along_axis(rows, order, axis=-1)
     is_first, ranks = np.ones(rows.shape, bool), np.empty(rows.shape)
     is_first[..., 1:] = ordered[..., 1:] != ordered[..., :-1]
     starts = np.flatnonzero(is_first)

@@ -10,7 +10,7 @@ import numpy as np
 from microbiome_assets.compiled import compiled
 
 # Not all of fastmath: the optimiser relies on NaN to refuse a step.
-inlined = compiled(error_model="numpy", fastmath={"contract"}, forceinline=True)
+_inlined = compiled(error_model="numpy", fastmath={"contract"}, forceinline=True)
 
 _EXP_SERIES = np.array([1 / math.factorial(n) for n in range(13, -1, -1)])
 _ATANH_SERIES = np.array([2 / n for n in range(21, 0, -2)])
@@ -23,7 +23,7 @@ _ROOT_HALF_BITS = int(np.float64(0.5**0.5).view(np.int64))
 _STIRLING_FROM = 7
 
 
-@inlined
+@_inlined
 def exp(x: float) -> float:
     """e to the x, which is held within 700 of 0."""
     x = -700.0 if x < -700 else 700.0 if x > 700 else x
@@ -35,7 +35,7 @@ def exp(x: float) -> float:
     return series * np.int64((rounded.view(np.int64) + 1023) << 52).view(np.float64)
 
 
-@inlined
+@_inlined
 def log(x: float) -> float:
     """The natural logarithm, or NaN outside 1e-300 to 1e300."""
     bits = np.float64(x).view(np.int64)
@@ -48,7 +48,7 @@ def log(x: float) -> float:
     return value if (x > 1e-300) & (x < 1e300) else np.nan
 
 
-@inlined
+@_inlined
 def _stirling_tail(r: float) -> tuple[float, float, float]:
     """The terms of lgamma, digamma and trigamma that are powers of r = 1 / x."""
     s = r * r
@@ -59,7 +59,7 @@ def _stirling_tail(r: float) -> tuple[float, float, float]:
     )
 
 
-@inlined
+@_inlined
 def _seven_factors(x: float) -> tuple[float, float, float]:
     """x (x + 1) ... (x + 6), and the first two derivatives of its logarithm."""
     product, slope, bend = x, 1.0, 0.0
@@ -71,7 +71,7 @@ def _seven_factors(x: float) -> tuple[float, float, float]:
     return product, slope, 2 * bend * inverse - slope * slope
 
 
-@inlined
+@_inlined
 def log_rising(x: float, k: float) -> tuple[float, float, float, float]:
     """lgamma(x + k) - lgamma(x), as a term plus the log of a factor, and two derivatives in x.
 
