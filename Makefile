@@ -60,7 +60,7 @@ bench: install
 # The R packages that `make bench` then times beside ours. Needs micromamba.
 peers:
 	micromamba create --yes --quiet --prefix ./.peers --channel conda-forge \
-		r-ranger r-missforest r-mediation r-bart r-lightgbm
+		r-ranger r-missforest r-mediation r-bart
 
 # Locks for every platform, and keeps the pins that still fit: LOCK_OPTIONS=--upgrade renews them.
 # CUDA's libraries and build tags such as +cpu are left out, so that any build of torch will do.

@@ -1,4 +1,4 @@
-"""`make bench`, or `make bench ONLY="forest mediation"` for some of it."""
+"""`make bench`, or `make bench ONLY="flaws guards"`: measure, print, and rewrite the manual."""
 
 import importlib
 import os
@@ -8,59 +8,30 @@ import sys
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
     os.environ[variable] = "1"
 
-from benchmarks.timing import Row, yardstick  # noqa: E402
-
-TIMINGS = [
-    "forest",
-    "moco_gcn",
-    "mediation",
-    "exposure_forests",
-    "mhtp",
-    "workflow",
-    "predicting",
-    "commands",
-]
-TABLES = ["accuracy"]
-ON_REQUEST = [
-    "scale",
-    "biomarkers",
-    "views",
-    "background",
-    "flaws",
-    "guards",
-    "local_threshold",
-    "moco_gcn_paper",
-    "mhtp_paper",
-    "mhtp_simulation",
-    "interval_coverage",
-    "mediation_level",
-    "mhtp_level",
-    "adjusted_abundance",
-    "mcc_strata",
-]
+from benchmarks import manual, timing  # noqa: E402
 
 
-def line(row: Row) -> str:
-    ratio = f"{row.peer_seconds / row.seconds:,.1f}x {row.peer}" if row.peer_seconds else row.peer
-    verdict = {True: "met", False: "missed", None: ""}[row.met]
-    cells = [row.work, f"{row.seconds:.3g}", f"{row.seconds / yardstick():.3g}", ratio, row.aim]
-    return "| " + " | ".join([*cells, verdict]) + " |"
+def measure(name: str) -> str:
+    module = importlib.import_module(f"benchmarks.{name}")
+    if hasattr(module, "table"):
+        return manual.block(name, module.__doc__, module.table())
+    rows = list(module.rows())
+    for row in rows:
+        missed = f", which misses its aim ({row.aim})" if row.aim and not row.met else ""
+        if missed or not row.for_manual:
+            print(f"{row.work}: {row.seconds / timing.yardstick():.3g} Y{missed}", file=sys.stderr)
+    shown = timing.table([row for row in rows if row.for_manual])
+    return manual.block(name, f"{module.__doc__} {timing.machine()}", shown)
 
 
 def main(names: list[str]) -> None:
-    known = TIMINGS + TABLES + ON_REQUEST
-    if not set(names) <= set(known):
-        sys.exit(f"Choose from: {' '.join(known)}")
-    print(f"Y = {yardstick():.3f} s on {os.cpu_count()} cores")
-    for name in names or TIMINGS + TABLES:
-        module = importlib.import_module(f"benchmarks.{name}")
-        print(f"\n## {name}\n", flush=True)
-        if not hasattr(module, "rows"):
-            module.main()
-            continue
-        print("| Work | Seconds | Y | Against | Aim | |\n|---|---|---|---|---|---|")
-        for row in module.rows():
-            print(line(row), flush=True)
+    if not set(names) <= set(manual.BENCHMARKS):
+        sys.exit(f"Choose from: {' '.join(manual.BENCHMARKS)}")
+    for name in names or manual.USUAL:
+        text = measure(name)
+        print(text, end="\n\n", flush=True)
+        print(f"Written to {manual.rewrite(name, text)}\n", file=sys.stderr)
 
 
-main(sys.argv[1:])
+if __name__ == "__main__":
+    main(sys.argv[1:])

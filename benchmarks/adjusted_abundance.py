@@ -1,4 +1,6 @@
-"""False discovery rate and power, from effects that are planted in real control profiles."""
+"""False discovery rate / power at q < 0.05, over 40 studies of 120 real controls, in whose "cases"
+20 common taxa are changed eightfold.
+"""
 
 from collections.abc import Iterator
 
@@ -73,7 +75,7 @@ def q_values(cohort: Cohort) -> Iterator[tuple[str, pd.Series]]:
     yield "Wilcoxon", compare_taxa(first).set_index("taxon")["q"]
 
 
-def main() -> None:
+def table() -> pd.DataFrame:
     rows = []
     for source in map(example, SOURCES):
         controls = source.samples.relative[source.label == 0].to_numpy()
@@ -86,15 +88,7 @@ def main() -> None:
                     false = len(found - truth) / max(len(found), 1)
                     power = len(found & truth) / len(truth) if truth else np.nan
                     rows.append((scenario, method, false, power))
-    table = pd.DataFrame(rows, columns=["scenario", "method", "false", "power"])
-    methods = list(table["method"].unique())
-    print(f"False discovery rate / power, over {STUDIES * len(SOURCES)} studies a row\n")
-    print(f"| Planted | {' | '.join(methods)} |\n|---|{'---|' * len(methods)}")
-    for scenario, studies in table.groupby("scenario", sort=False):
-        means = studies.groupby("method", sort=False)[["false", "power"]].mean()
-        cells = (" / ".join(row.dropna().map("{:.0%}".format)) for _, row in means.iterrows())
-        print(f"| {scenario} | {' | '.join(cells)} |")
-
-
-if __name__ == "__main__":
-    main()
+    studies = pd.DataFrame(rows, columns=["Planted", "method", "false", "power"])
+    means = studies.groupby(["Planted", "method"], sort=False).mean()
+    cells = means.apply(lambda row: "/".join(row.dropna().map("{:.0%}".format)), axis=1)
+    return cells.unstack().loc[list(SCENARIOS), studies["method"].unique()].reset_index()

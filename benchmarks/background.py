@@ -1,7 +1,5 @@
-"""What the studies of other diseases do for the `crc` model when they join it as background.
-
-Every figure comes from fits that left the scored cohort out. By disease, all studies of one
-diagnosis are left out together, which stands for a disease that the model has never seen.
+"""The `crc` ensemble on its ten left-out cohorts, and on the patients of `other-diseases`, from the
+microbiome and the exposome.
 """
 
 from collections import defaultdict
@@ -13,24 +11,24 @@ from benchmarks.cohorts import example
 from microbiome_assets.cohorts.cohort import Cohort, pool
 from microbiome_assets.cohorts.examples.public import EXAMPLES
 from microbiome_assets.cohorts.settings import Settings
-from microbiome_assets.cohorts.views import BOTH_VIEWS, MICROBIOME
+from microbiome_assets.cohorts.views import BOTH_VIEWS
 from microbiome_assets.evaluation.background import non_cases
 from microbiome_assets.evaluation.cross_cohort import cross_cohort, train_pooled
 from microbiome_assets.evaluation.diagnoses import other_predictions
 
 
 def by_disease(studies: Sequence[Cohort]) -> list[Cohort]:
+    """Left out together, the studies of one diagnosis stand for a disease that was never seen."""
     alike = defaultdict(list)
     for study in studies:
         alike["+".join(sorted(set(study.records.diagnoses) - {"control"}))].append(non_cases(study))
     return [pool(members, name) for name, members in alike.items()]
 
 
-def main() -> None:
+def table() -> pd.DataFrame:
     crc, studies = ([example(key) for key in EXAMPLES[name]] for name in ("crc", "other-diseases"))
     patients = {id for study in studies if study.others for id in study.others.ids}
-    print("| Other diseases | Inputs | AUROC | Sensitivity | Specificity | Other patients called |")
-    print("|---|---|---|---|---|---|")
+    rows = []
     for title, background in {
         "External": [],
         "Background, left out by study": studies,
@@ -43,7 +41,8 @@ def main() -> None:
             calls = pd.concat(other_predictions(models, training, one.others) for one in studies)
         calls = calls[calls["sample_id"].str.rpartition("/")[2].isin(patients)]
         scores = across.held_out_metrics.set_index(["model", "inputs", "metric"])["value"]
-        for inputs in (BOTH_VIEWS, MICROBIOME):
-            row = [scores["ensemble", inputs, m] for m in ("auroc", "sensitivity", "specificity")]
-            row.append(calls["call"][calls["inputs"] == inputs].mean())
-            print(f"| {title} | {inputs} |", *(f"{value:.3f} |" for value in row), flush=True)
+        rates = [scores["ensemble", BOTH_VIEWS, m] for m in ("auroc", "sensitivity", "specificity")]
+        rates.append(calls["call"][calls["inputs"] == BOTH_VIEWS].mean())
+        rows.append([title, *map("{:.3f}".format, rates)])
+    columns = ["The other studies are", "AUROC", "Sensitivity", "Specificity", "Patients called"]
+    return pd.DataFrame(rows, columns=columns)

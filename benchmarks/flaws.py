@@ -1,11 +1,9 @@
-"""Flaws planted in real profiles of controls: how often we are fooled, and how often we doubt.
-
-A flawed study has no disease signal, and fools us if its verdict is `signal`. A sound one has a
-planted signal, and is doubted if its score beats chance and its verdict is another.
+"""Flaws (batches, storage time, depth, repeated people) or a signal are planted in 100 real
+profiles of controls. The rules were developed on these same designs.
 """
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cache, partial
 
 import numpy as np
@@ -127,36 +125,31 @@ def _beats_chance(result: JudgedValidation) -> bool:
     return bool(result.validation_metrics.query("metric == 'auroc'")["low"].iloc[0] > 0.5)
 
 
-def lines() -> Iterator[str]:
+def _judge_all(designs: dict[str, Design], effects: list[float]) -> list[JudgedValidation]:
+    studies = [
+        (make, effects[number % len(effects)], 1000 * place + number)
+        for place, make in enumerate(designs.values())
+        for number in range(STUDIES)
+    ]
+    return parallel_map(lambda study: judged(*study), studies)
+
+
+def table() -> pd.DataFrame:
+    """A flawed study fools us with `signal`. A sound one is doubted if it beats chance without."""
     warnings.simplefilter("ignore", UserWarning)
     _controls()
-    yield "| Study | Score beats chance | Wrong verdict |\n|---|---|---|"
-    for title, kinds, effects in (("Fooled", FLAWED, [0.0]), ("Doubted", SOUND, [0.7, 1.2])):
-        wrong = []
-        for place, (name, make) in enumerate(kinds.items()):
-            results = parallel_map(
-                lambda n, make=make, place=place, effects=effects: judged(
-                    make, effects[n % len(effects)], 1000 * place + n
-                ),
-                range(STUDIES),
-            )
-            passed = [_beats_chance(result) for result in results]
-            own = [
-                result.word == SIGNAL if kinds is FLAWED else beats and result.word != SIGNAL
-                for result, beats in zip(results, passed, strict=True)
-            ]
-            wrong += own
-            yield f"| {name} | {sum(passed)} of {STUDIES} | {sum(own)} |"
-        yield f"| **{title}** | | **{np.mean(wrong):.1%}** of {len(wrong)} |"
+    flawed, sound = _judge_all(FLAWED, [0.0]), _judge_all(SOUND, [0.7, 1.2])
+    fooled = sum(result.word == SIGNAL for result in flawed)
+    doubted = sum(_beats_chance(result) and result.word != SIGNAL for result in sound)
     cohort, settings = ma.load_example("crc_speci.zeller"), ma.Settings(repeats=2)
     claims = parallel_map(
         lambda seed: ma.validate(shuffle_labels(cohort, seed), settings, ["ensemble"]),
         range(SHUFFLES),
     )
     claimed = sum(bool(result.inputs_with_signal) for result in claims)
-    yield f"\nOf {SHUFFLES} shuffles of Zeller's labels, {claimed} claim a signal of any kind."
-
-
-def main() -> None:
-    for line in lines():
-        print(line, flush=True)
+    rows = [
+        ("With a flaw and no signal", len(flawed), sum(map(_beats_chance, flawed)), fooled),
+        ("Sound, with a signal", len(sound), sum(map(_beats_chance, sound)), doubted),
+        ("Zeller, with shuffled labels", SHUFFLES, "", claimed),
+    ]
+    return pd.DataFrame(rows, columns=["Studies", "Number", "Score beats chance", "Wrong verdict"])

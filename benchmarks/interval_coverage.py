@@ -1,7 +1,5 @@
-"""How often the 95% intervals hold the truth, in simulated cohorts where it is known.
-
-Features are normal and the learner is the difference of the class means, so each fitted model's
-score on the population has a closed form. The truth is its mean over the folds' models.
+"""Percentages of 500 simulated cohorts a row, of 50 cases and 50 controls unless stated, with a
+learner whose true score is known.
 """
 
 from dataclasses import dataclass, replace
@@ -10,13 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, ndtr, ndtri
 
-from benchmarks.cohorts import example
-from microbiome_assets.cohorts.settings import Settings
-from microbiome_assets.evaluation.audits.abundance_forest import forest_auroc
 from microbiome_assets.evaluation.resampling import METRICS, Estimate, Resamples, Scored
-from microbiome_assets.evaluation.splits import Fold, Subjects, make_folds, shuffle_labels
-from microbiome_assets.parallel import parallel_map
-from microbiome_assets.reports.export import markdown_table
+from microbiome_assets.evaluation.splits import Fold, Subjects
 
 _QUANTILES = ndtri((np.arange(200) + 0.5) / 200)
 
@@ -37,19 +30,21 @@ class Design:
 
 DESIGNS = {
     "No signal": Design(),
-    "No signal, 10 + 10 subjects": Design(10, 10),
-    "No signal, 3 samples a subject": Design(25, 25, visits=3),
-    "No signal, 10 folds": Design(folds=10),
+    "No signal, 10 + 10 people": Design(10, 10),
+    "No signal, 25 + 25 with 3 samples each": Design(25, 25, visits=3),
     "Weak signal": Design(distance=1.0),
-    "Clear signal": Design(distance=1.7),
-    "Clear signal, 15 + 85 subjects": Design(15, 85, distance=2.0),
-    "Strong signal in 4 features": Design(distance=2.3, features=4),
-    "Frozen model": Design(distance=1.7, frozen=True),
+    "Clear signal, 15 + 85 people": Design(15, 85, distance=2.0),
+    "Frozen model, scored on 25 + 25": Design(distance=1.7, frozen=True),
 }
+COHORTS = 500
 
 
 def coverage(design: Design, cohorts: int) -> dict[str, float]:
-    """Shares of simulated cohorts whose interval holds the truth, or claims a signal."""
+    """Shares of simulated cohorts whose interval holds the truth, or claims a signal.
+
+    Features are normal and the learner is the difference of the class means, so each fitted model's
+    score on the population has a closed form. The truth is its mean over the folds' models.
+    """
     studies = [_study(design, seed) for seed in range(cohorts)]
     return pd.DataFrame(studies).mean().to_dict()
 
@@ -88,9 +83,7 @@ def _study(design: Design, seed: int) -> dict[str, float]:
     (whole, truth), (half, half_truth) = learn(design.features), learn(design.features // 2)
     interval, plain = whole.interval(), replace(whole, cross_validated=False).interval()
     return {
-        "true_auroc": truth[0],
         "signal": interval[0, 1] > 0.5,
-        "plain_signal": plain[0, 1] > 0.5,
         "plain_auroc": _holds(plain, truth)[0],
         "difference": _holds(whole.difference(half), truth - half_truth)[0],
         **dict(zip(METRICS, _holds(interval, truth), strict=True)),
@@ -120,31 +113,11 @@ def _population_metrics(gap: float, prevalence: float) -> list[float]:
     return [values[metric] for metric in METRICS]
 
 
-def forest_false_alarms(shuffles: int) -> dict[str, float]:
-    """How often forests on the Spanish profiles, with shuffled labels, claim a signal."""
-    spain, settings = example("pdac.spain"), Settings()
-    relative, groups = spain.samples.relative.to_numpy(), spain.samples.groups
-
-    def score(seed: int) -> dict[str, float]:
-        shuffled = shuffle_labels(spain, seed)
-        folds = make_folds(shuffled, settings)
-        return forest_auroc(relative, shuffled.label.to_numpy(), groups, folds, seed)
-
-    found = pd.DataFrame(parallel_map(score, range(shuffles)))
-    return {
-        "mean_auroc": found["auroc"].mean(),
-        "signal": (found["low"] > 0.5).mean(),
-        "auroc": ((found["low"] <= 0.5) & (found["high"] >= 0.5)).mean(),
+def table() -> pd.DataFrame:
+    found = 100 * pd.DataFrame({name: coverage(one, COHORTS) for name, one in DESIGNS.items()}).T
+    columns = {
+        "Signal claimed": found["signal"],
+        "AUROC covered": found["auroc"],
+        "Worst metric covered": found[list(METRICS)].min(axis=1),
     }
-
-
-def main(cohorts: int = 500, shuffles: int = 200) -> None:
-    rows = [{"design": name} | coverage(design, cohorts) for name, design in DESIGNS.items()]
-    print(f"Shares of {cohorts} simulated cohorts. `plain` leaves out the wider variance.\n")
-    print(markdown_table(pd.DataFrame(rows).round(3)))
-    print(f"\nForests on {shuffles} shuffles of the labels of pdac.spain.\n")
-    print(markdown_table(pd.DataFrame([forest_false_alarms(shuffles)]).round(3)))
-
-
-if __name__ == "__main__":
-    main()
+    return pd.DataFrame(columns).map("{:.1f}".format).reset_index(names="Design")

@@ -1,4 +1,6 @@
-"""How often the mediation test and the paper's bootstrap find a link that is not there."""
+"""The share of tests with p < 0.05, in 100 shuffles of the Spanish exposures and in 400 simulated
+studies of 100 / 1,000 samples. Only "both paths" has a link.
+"""
 
 from collections.abc import Iterator
 
@@ -6,12 +8,14 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from benchmarks.cohorts import example
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.stats.differential import compare_taxa
 from microbiome_assets.stats.mediation.links import screen
 
 RARE, COMMON = -5.0, -1.0
+SHUFFLES, STUDIES, SIZES = 100, 400, (100, 1000)
 SIMULATIONS: dict[str, dict[str, float]] = {
     "exposure to taxon only": {"to_taxon": 1.5, "to_disease": 0, "baseline": RARE},
     "taxon to disease only, rare disease": {"to_taxon": 0, "to_disease": 1, "baseline": RARE},
@@ -53,34 +57,30 @@ def shuffled_screens(cohort: Cohort, shuffles: int) -> Iterator[pd.DataFrame]:
         yield screen(dealt, taxa, cohort.label, dealt[[]], Settings(seed=seed))
 
 
-def main() -> None:
-    from benchmarks.cohorts import example
-
-    screens = list(shuffled_screens(example("pdac.spain"), 100))
-    rows = pd.concat(screens)
-    sparse = rows.query("exposure == 'allrheum' and direction == 'exposure_to_taxon'")
-    sparse = sparse[sparse["taxon"].str.contains("hwasookii")]
-    print("Share with p < 0.05: default test, paper's bootstrap")
-    for name, part in {
-        "shuffled Spain": rows,
-        "the same, arthritis and F. hwasookii": sparse,
-    }.items():
-        print(f"{name}: {_shares(part)}")
-    for size in (100, 1000):
-        for name, paths in SIMULATIONS.items():
-            generator, results = np.random.default_rng(0), []
-            for seed in range(400):
-                exposure, taxon, label = simulated_study(generator, size, **paths)
-                results.append(screen(exposure, taxon, label, exposure[[]], Settings(seed=seed)))
-            forward = pd.concat(results).query("direction == 'exposure_to_taxon'")
-            print(f"simulated, {size} samples, {name}: {_shares(forward)}")
-    links = np.mean([table[["link", "paper_link"]].sum() for table in screens], axis=0)
-    print(f"Mean links in a shuffled screen: {links[0]:.2f}, {links[1]:.2f}")
+def _simulated_screens(size: int, paths: dict[str, float]) -> pd.DataFrame:
+    generator, results = np.random.default_rng(0), []
+    for seed in range(STUDIES):
+        exposure, taxon, label = simulated_study(generator, size, **paths)
+        results.append(screen(exposure, taxon, label, exposure[[]], Settings(seed=seed)))
+    return pd.concat(results).query("direction == 'exposure_to_taxon'")
 
 
-def _shares(rows: pd.DataFrame) -> str:
-    return f"{rows['p'].lt(0.05).mean():.1%}, {rows['bootstrap_p'].lt(0.05).mean():.1%}"
+def table() -> pd.DataFrame:
+    shuffled = pd.concat(shuffled_screens(example("pdac.spain"), SHUFFLES))
+    sparse = shuffled.query("exposure == 'allrheum' and direction == 'exposure_to_taxon'")
+    screens = {
+        "Spain, shuffled": [shuffled],
+        "The same, arthritis through *F. hwasookii*": [
+            sparse[sparse["taxon"].str.contains("hwasookii")]
+        ],
+    }
+    for name, paths in SIMULATIONS.items():
+        screens[name.capitalize()] = [_simulated_screens(size, paths) for size in SIZES]
+    rows = [(name, _shares(own, "p"), _shares(own, "bootstrap_p")) for name, own in screens.items()]
+    links = shuffled[["link", "paper_link"]].sum() / SHUFFLES
+    rows.append(("Mean number of links in a Spanish shuffle", *links.map("{:.1f}".format)))
+    return pd.DataFrame(rows, columns=["Data", "Default test", "The paper's bootstrap"])
 
 
-if __name__ == "__main__":
-    main()
+def _shares(screens: list[pd.DataFrame], column: str) -> str:
+    return " / ".join(f"{rows[column].lt(0.05).mean():.1%}" for rows in screens)

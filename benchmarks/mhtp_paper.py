@@ -1,13 +1,16 @@
-"""The MHTP paper's results on real cohorts, with every step refitted inside each fold."""
+"""AUC over five repeats of five (Baxter, without FIT) or ten (Zeller) folds, with 95% intervals.
+The benchmark also draws the figure.
+"""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from pathlib import Path
 
 import pandas as pd
 from matplotlib import rc_context
 from sklearn.model_selection import cross_val_score
 
 from benchmarks.cohorts import example
+from benchmarks.manual import DOCS, span, with_interval
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.cohorts.taxa.lineages import at_rank
@@ -18,54 +21,46 @@ from microbiome_assets.evaluation.splits import make_folds, shuffle_labels
 from microbiome_assets.evaluation.validation import cross_validate
 from microbiome_assets.models.aucrf import AUCRF
 from microbiome_assets.models.forest import ForestClassifier
-from microbiome_assets.models.hfe import HFE
 from microbiome_assets.models.imputation import impute_variables
 from microbiome_assets.models.mhtp import MHTP
 from microbiome_assets.models.registry import make_model
 from microbiome_assets.reports import canvas
 from microbiome_assets.reports.curves import roc_curve
-from microbiome_assets.reports.export import markdown_table
-from microbiome_assets.stats.cooccurrence import cooccurrence_network
-from microbiome_assets.stats.differential import compare_taxa
-from microbiome_assets.stats.mcc import mcc
 from microbiome_assets.stats.taxon_tables import log_abundance
 
-FIGURE = Path(__file__).parents[1] / "docs" / "images" / "mhtp-zeller.png"
-SETTINGS = {"crc_16s.baxter": Settings(folds=5), "crc_speci.zeller": Settings(folds=10)}
-ROWS = {
-    "crc_16s.baxter": ("zibb_rf", "zibb_bart", "aucrf_zibb_rf", "aucrf_zibb_bart", "mhtp_bart"),
-    "crc_speci.zeller": ("aucrf_zibb_rf",),
+FIGURE = DOCS / "images" / "mhtp-zeller.png"
+# By model, the published AUC.
+BAXTER = {
+    "zibb_rf": "0.777",
+    "zibb_bart": "0.782",
+    "aucrf_zibb_rf": "0.804",
+    "aucrf_zibb_bart": "0.802",
+    "mhtp_rf": "0.867",
+    "mhtp_bart": "0.882",
+    "mhtp_hfe_rf": "Lower",
 }
+ZELLER = {"mhtp_rf": "0.91", "mhtp_hfe_rf": "Lower"}
 CUSTOMARY = {"auc_tolerance": 0.0, "max_p": 0.05, "min_inclusion": 0.5}
-# The paper compares them on its first cohort.
-NORMALISATIONS = {"baxter": ("log", "clr", "css", "tmm")}
+NORMALISATIONS = ("log", "clr", "css", "tmm")
+SHUFFLES = 5
+Results = Iterator[tuple[str, object, object]]
 
 
-def strict_predictions(cohort: Cohort, settings: Settings, names: tuple[str, ...]) -> pd.DataFrame:
-    names = (*names, "mhtp_rf", "mhtp_hfe_rf", "random_forest")
+def strict_predictions(cohort: Cohort, settings: Settings, names: Iterable[str]) -> pd.DataFrame:
+    """Of the named models, and of MHTP with customary cut-offs and on genera."""
     models = {(name, BOTH_VIEWS): make_model(name, settings) for name in names}
-    models["random_forest", MICROBIOME] = make_model("random_forest", settings)
-    models["mhtp_rf, customary cut-offs", BOTH_VIEWS] = MHTP(**CUSTOMARY)
-    for method in NORMALISATIONS.get(cohort.name, ()):
-        models[f"mhtp_rf, {method}", BOTH_VIEWS] = MHTP(normalisation=method)
+    models["customary", BOTH_VIEWS] = MHTP(**CUSTOMARY)
     folds = make_folds(cohort, settings)
     genera, lineages = at_rank(cohort.samples.abundance, cohort.samples.lineages, "genus")
     samples = replace(cohort.samples.with_tables({MICROBIOME: genera}), lineages=lineages)
-    by_genus = replace(cohort, samples=samples)
-    genus_models = {
-        ("mhtp_rf, genus", BOTH_VIEWS): MHTP(),
-        ("random_forest, genus", MICROBIOME): make_model("random_forest", settings),
-    }
-    parts = cross_validate(cohort, models, folds), cross_validate(by_genus, genus_models, folds)
-    predictions = pd.concat(parts, ignore_index=True)
-    return predictions.assign(call=predictions["probability"] >= 0.5)
+    by_genus = cross_validate(
+        replace(cohort, samples=samples), {("genera", BOTH_VIEWS): MHTP()}, folds
+    )
+    return pd.concat([cross_validate(cohort, models, folds), by_genus], ignore_index=True)
 
 
-def score_table(predictions: pd.DataFrame) -> pd.DataFrame:
-    metrics = summarise(predictions).set_index(["metric", "model", "inputs"])
-    auc, accuracy, mse = (metrics.xs(name) for name in ("auroc", "accuracy", "brier"))
-    table = auc.rename(columns={"value": "AUC"})
-    return table.assign(accuracy=accuracy["value"], MSE=mse["value"]).reset_index()
+def aucs(predictions: pd.DataFrame) -> pd.DataFrame:
+    return summarise(predictions).query("metric == 'auroc'").set_index("model")
 
 
 def leaky_auc(cohort: Cohort, settings: Settings) -> float:
@@ -94,50 +89,59 @@ def draw_roc(predictions: pd.DataFrame) -> None:
         figure.savefig(FIGURE, dpi=130)
 
 
-def fragilis(cohort: Cohort, settings: Settings) -> pd.DataFrame:
-    """What each method says of the features that are named Bacteroides fragilis."""
-    table, label = cohort.samples.relative, cohort.label
-    named = table.columns[table.columns.str.contains("Bacteroides fragilis")]
-    training = [cohort[fold.train] for fold in make_folds(cohort, settings)]
-    fits = [MHTP(mediators=False, **CUSTOMARY).fit(part.samples, part.label) for part in training]
-    network = cooccurrence_network(cohort, settings)
-    modules = network["taxon_modules"].merge(network["module_status"], how="left", on="module")
-    modules = modules.set_index("taxon")
-    order = table.columns[AUCRF().fit(table, label).order_].tolist()
-    logs = pd.DataFrame(log_abundance(table[modules.index].to_numpy()), columns=modules.index)
-    columns = {
-        "Wilcoxon p": compare_taxa(cohort).set_index("taxon")["p"],
-        "MCC p": mcc(table[named], label)["p"].set_axis(named),
-        "AUCRF rank": {taxon: order.index(taxon) + 1 for taxon in named},
-        "share of folds": {t: sum(t in fit.features_ for fit in fits) / len(fits) for t in named},
-        "strongest partner r": {
-            t: logs.drop(columns=t).corrwith(logs[t]).abs().max() for t in named
-        },
-        **{f"module {name}": modules[name] for name in ("size", "r", "p")},
-    }
-    return pd.DataFrame(columns).loc[named].reset_index(names="taxon")
+def shared_results(
+    cohort: Cohort, settings: Settings, predictions: pd.DataFrame, published: dict[str, str]
+) -> Results:
+    area = aucs(predictions)
+    for name, theirs in published.items():
+        yield f"`{name}`", theirs, with_interval(area.loc[name], 3)
+    yield "`mhtp_rf`, customary cut-offs", "", f"{area.value['customary']:.3f}"
+    yield "`mhtp_rf`, genera", "", f"{area.value['genera']:.3f}"
+    shuffled = [leaky_auc(shuffle_labels(cohort, seed), settings) for seed in range(SHUFFLES)]
+    leaky = f"{leaky_auc(cohort, settings):.2f} / {sum(shuffled) / SHUFFLES:.2f}"
+    yield "leaky AUCRF, real / shuffled labels", "", leaky
 
 
-def main() -> None:
-    for key, settings in SETTINGS.items():
-        cohort = example(key)
-        predictions = strict_predictions(cohort, settings, ROWS[key])
-        print(f"### {key}\n\n{markdown_table(score_table(predictions))}\n")
-        exposures = impute_variables(cohort.samples, settings.seed).exposures
-        covariates = clinical_mediation(cohort, exposures, settings)["selected_covariates"]
-        print(markdown_table(covariates.head(6).iloc[:, :5]), end="\n\n")
-        kept = HFE().fit(cohort.samples, cohort.label).features_
-        aucrf = AUCRF().fit(cohort.samples.relative, cohort.label)
-        print(f"On all samples HFE keeps {len(kept)} features and AUCRF {aucrf.size_}.")
-        shuffled = [leaky_auc(shuffle_labels(cohort, seed), settings) for seed in range(5)]
-        print(
-            f"With AUCRF on all samples, a forest's cross-validated AUC is "
-            f"{leaky_auc(cohort, settings):.3f}, and {sum(shuffled) / 5:.3f} on shuffled labels.\n"
-        )
-        if key == "crc_speci.zeller":
-            draw_roc(predictions)
-            print(markdown_table(fragilis(cohort, settings)), flush=True)
+def covariates(cohort: Cohort, settings: Settings) -> str:
+    exposures = impute_variables(cohort.samples, settings.seed).exposures
+    found = clinical_mediation(cohort, exposures, settings).selected_covariates
+    return ", ".join(found["variable"][found["selected"]]) or "None"
 
 
-if __name__ == "__main__":
-    main()
+def baxter() -> Results:
+    cohort, settings = example("crc_16s.baxter"), Settings(folds=5)
+    yield from shared_results(
+        cohort, settings, strict_predictions(cohort, settings, BAXTER), BAXTER
+    )
+    models = {(name, BOTH_VIEWS): MHTP(normalisation=name) for name in NORMALISATIONS}
+    scores = aucs(cross_validate(cohort, models, make_folds(cohort, settings)))
+    yield "`mhtp_rf`, other normalisations", "No change", span(scores["value"], 3)
+    yield "mediators", "Ethnicity, smoking, BMI, gender, weight", covariates(cohort, settings)
+
+
+def zeller() -> Results:
+    cohort, settings = example("crc_speci.zeller"), Settings(folds=10)
+    predictions = strict_predictions(cohort, settings, ZELLER)
+    yield from shared_results(cohort, settings, predictions, ZELLER)
+    forest = {("random_forest", MICROBIOME): make_model("random_forest", settings)}
+    draw_roc(pd.concat([predictions, cross_validate(cohort, forest, make_folds(cohort, settings))]))
+    yield "mediators", "None", covariates(cohort, settings)
+    shares = cohort.samples.relative
+    aucrf = AUCRF().fit(shares, cohort.label)
+    yield "species that AUCRF keeps", 15, aucrf.size_
+    ranked = enumerate(shares.columns[aucrf.order_], start=1)
+    fragilis = {taxon: str(rank) for rank, taxon in ranked if "Bacteroides fragilis" in taxon}
+    yield "its ranks of two *Bacteroides fragilis*", "A top feature", ", ".join(fragilis.values())
+    common = shares.loc[:, (shares > 0).mean() >= settings.min_prevalence]
+    logs = pd.DataFrame(log_abundance(common.to_numpy()), columns=common.columns)
+    closest = max(logs.drop(columns=taxon).corrwith(logs[taxon]).abs().max() for taxon in fragilis)
+    yield "their strongest correlation with a taxon", "0.5 or more", f"{closest:.2f}"
+
+
+def table() -> pd.DataFrame:
+    rows = [
+        (f"{name}, {result}", *figures)
+        for name, results in (("Baxter", baxter()), ("Zeller", zeller()))
+        for result, *figures in results
+    ]
+    return pd.DataFrame(rows, columns=["Result", "Paper", "Here"])

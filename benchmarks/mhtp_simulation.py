@@ -1,24 +1,22 @@
-"""The MHTP paper's simulations: its Figure 2, and what a true mediator adds. All data is simulated.
-
-Each data set has its own taxa, and its models are scored on 400 new samples of that population.
+"""The mean gain in AUC from one true mediator, at 50 / 100 samples a group, over 15 simulated data
+sets that are each scored on 400 new samples. The benchmark also draws the figure.
 """
 
 from itertools import product
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from matplotlib import rc_context
 
+from benchmarks.manual import DOCS
 from microbiome_assets.cohorts.simulation import simulate_cohort
 from microbiome_assets.models.mhtp import MHTP
 from microbiome_assets.models.sharing import shared_fits
 from microbiome_assets.parallel import parallel_map
 from microbiome_assets.reports import canvas
-from microbiome_assets.reports.export import markdown_table
 from microbiome_assets.stats.auroc import auroc
 
-FIGURE = Path(__file__).parents[1] / "docs" / "images" / "mhtp-simulation.png"
+FIGURE = DOCS / "images" / "mhtp-simulation.png"
 TAXA, SIZES, DATA_SETS = 335, (50, 100), 15
 EFFECTS, MEDIATED_EFFECTS = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0), (0.5, 1.0, 1.5)
 FIGURE_MODELS = {"MHTP": {}, "ZIBB + forest": {"engineering": None, "mediators": False}}
@@ -42,7 +40,6 @@ def simulate(models: dict[str, dict], effects: tuple[float, ...], **design: int)
                     {"model": name, "size": size, "effect": effect, "data_set": number}
                     | {"AUC": auroc(test.label, probability)}
                     | {"MSE": np.mean((probability - test.label) ** 2)}
-                    | {"found": train.mediator in model.covariates_}
                 )
         return rows
 
@@ -69,27 +66,15 @@ def draw(means: pd.DataFrame) -> None:
         figure.savefig(FIGURE, dpi=130)
 
 
-def report_gain(taxa: int) -> None:
+def gains(taxa: int) -> dict[str, object]:
     scores = simulate(MEDIATOR_MODELS, MEDIATED_EFFECTS, taxa=taxa, mediator=True)
-    paired = scores.set_index(["model", "size", "effect", "data_set"]).sort_index()
-    gain = paired.loc["with", "AUC"] - paired.loc["without", "AUC"]
-    cells = {"without": paired.loc["without", "AUC"], "with": paired.loc["with", "AUC"]}
-    cells |= {"gain": gain, "mediator kept": paired.loc["with", "found"]}
-    table = pd.DataFrame(cells).groupby(["size", "effect"]).mean()
-    table.insert(3, "standard error", gain.groupby(["size", "effect"]).sem())
-    print(f"\n{markdown_table(table.reset_index())}\nMean gain, {taxa} taxa: {gain.mean():.3f}")
+    area = scores.groupby(["model", "size", "effect"])["AUC"].mean()
+    gain = (area["with"] - area["without"]).map("{:.3f}".format)
+    return {"Taxa": taxa, **gain.groupby("effect").agg(" / ".join).add_prefix("Effect ")}
 
 
-def main() -> None:
+def table() -> pd.DataFrame:
     scores = simulate(FIGURE_MODELS, EFFECTS, taxa=TAXA)
-    means = scores.groupby(["model", "size", "effect"])[["AUC", "MSE"]].mean()
-    draw(means)
-    wide = means.rename_axis(columns="metric").stack().unstack("effect")
-    print(markdown_table(wide.rename(columns=str).reset_index()))
+    draw(scores.groupby(["model", "size", "effect"])[["AUC", "MSE"]].mean())
     # The fewer taxa follow the mediator, the less of it they give away.
-    for taxa in (TAXA, 60):
-        report_gain(taxa)
-
-
-if __name__ == "__main__":
-    main()
+    return pd.DataFrame([gains(60), gains(TAXA)])

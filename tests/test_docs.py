@@ -1,12 +1,20 @@
-"""Every Python example of today's manual, and of the released ones, runs."""
+"""The manual's examples run, as do the released ones, and its links, names and figures hold."""
 
 import re
 import shutil
 import textwrap
+from importlib import import_module
+from pkgutil import resolve_name
 
+import pandas as pd
 import pytest
 
+from benchmarks import manual
+from microbiome_assets.cohorts.manifest import Manifest, Source
 from microbiome_assets.cohorts.remote.sources import MIRROR_VARIABLE
+from microbiome_assets.cohorts.settings import Settings
+from microbiome_assets.models.registry import MODELS
+from microbiome_assets.pipeline.steps.catalogue import STEPS
 from tests.projects import released_project
 from tests.shared_files import CHECKOUT, shared_file
 
@@ -53,6 +61,57 @@ def test_an_example_runs(name, tmp_path, monkeypatch):
     ],
 )
 def test_a_name_that_a_released_manual_gives_is_still_there(path):
-    from pkgutil import resolve_name
-
     assert callable(resolve_name(f"microbiome_assets.{path}"))
+
+
+def test_each_benchmark_has_one_block_and_each_block_a_benchmark():
+    texts = [page.read_text() for page in PAGES]
+    found = [match for text in texts for match in manual.BLOCK.findall(text)]
+    assert sorted(name for name, _ in found) == sorted(manual.BENCHMARKS)
+    assert sum(text.count("<!-- bench") for text in texts) == len(found)
+    for name, text in found:
+        module = import_module(f"benchmarks.{name}")
+        assert hasattr(module, "table") != hasattr(module, "rows")
+        assert f"(`make bench ONLY={name}`)\n\n| " in text
+
+
+def test_a_benchmark_rewrites_its_own_block_only(tmp_path):
+    page = tmp_path / "page.md"
+    other = "Before.\n\n<!-- bench: a_b -->\nkept\n<!-- /bench -->\n\n"
+    page.write_text(f"{other}<!-- bench: a -->\nold\n<!-- /bench -->\n\nAfter.\n")
+    text = manual.block("a", "The\nmethod.", pd.DataFrame({"Work": [r"\1"], "Y": [2]}))
+    for _ in range(2):
+        manual.rewrite("a", text, tmp_path)
+    assert page.read_text() == (
+        f"{other}<!-- bench: a -->\n\nThe method.\n(`make bench ONLY=a`)\n\n"
+        "| Work | Y |\n|---|---|\n| \\1 | 2 |\n\n<!-- /bench -->\n\nAfter.\n"
+    )
+    with pytest.raises(LookupError, match="bench: b"):
+        manual.rewrite("b", text, tmp_path)
+
+
+def test_every_link_leads_to_a_file_and_a_heading():
+    for page in [*PAGES, CHECKOUT / "CHANGELOG.md"]:
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            assert target.is_file(), (page.name, path)
+            if anchor:
+                titles = re.findall(r"^#+ (.+)", target.read_text().lower(), re.MULTILINE)
+                anchors = [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
+                assert anchor in anchors, (page.name, path, anchor)
+    for source in (CHECKOUT / "microbiome_assets").rglob("*.py"):
+        for path in re.findall(r"docs/[\w-]+\.md", source.read_text()):
+            assert (CHECKOUT / path).is_file(), (source, path)
+
+
+@pytest.mark.parametrize(
+    ("page", "names"),
+    [
+        ("assets.md", STEPS),
+        ("manifest.md", [*Manifest.model_fields, *Source.model_fields, *Settings.model_fields]),
+        ("models.md", MODELS),
+    ],
+)
+def test_the_manual_names_every_asset_key_and_model(page, names):
+    text = (CHECKOUT / "docs" / page).read_text()
+    assert not [name for name in names if f"`{name}`" not in text]

@@ -1,4 +1,4 @@
-"""The tables of a verdict. docs/verdict.md explains their columns."""
+"""The tables of a verdict. docs/checks.md explains their columns."""
 
 from typing import Any
 

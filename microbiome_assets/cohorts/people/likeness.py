@@ -1,7 +1,7 @@
 """Which profiles are of one person, even through another profiler or as a second sample.
 
 What marks a person is the taxa in which they depart from their own cohort. That survives the
-offsets of a profiler or a laboratory. docs/validation.md gives the hits and the false links.
+offsets of a profiler or a laboratory. docs/checks.md gives the limits.
 """
 
 from collections.abc import Sequence

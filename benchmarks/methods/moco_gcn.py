@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from benchmarks.cohorts import example
 from benchmarks.timing import Row, cpu_seconds, yardstick
 from microbiome_assets.cohorts.settings import Settings
-from microbiome_assets.evaluation.audits.ablation import ablation
 from microbiome_assets.evaluation.splits import make_folds
 from microbiome_assets.evaluation.validation import cross_validate
 from microbiome_assets.models.moco_gcn import MocoGCN
@@ -26,16 +25,14 @@ def rows() -> Iterator[Row]:
     cross_validate(spain, {key: MocoGCN()}, folds[:1])
     for name, model, most, repeats in (
         ("default", MocoGCN(), 10, 3),
-        ("published schedule and inputs", as_published(), 53, 1),
-        ("published schedule, all common species", MocoGCN(schedule="published"), 53, 1),
+        ("as published", as_published(), 53, 1),
     ):
         seconds = cpu_seconds(lambda m=model: cross_validate(spain, {key: m}, folds), repeats)
         yield Row(
-            f"MOCO-GCN, Spain, 4 folds, {name}",
+            f"MOCO-GCN, four Spanish folds, {name}",
             seconds,
-            f"authors' code ({AUTHORS_CODE} Y)",
+            "the authors' code, recorded",
             AUTHORS_CODE * yardstick(),
             f"at most {most} Y",
             seconds <= most * yardstick(),
         )
-    yield Row("Ablation, Spain", cpu_seconds(lambda: ablation(spain, Settings()), 1))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from benchmarks.cohorts import example
-from benchmarks.peers import recorded, timed_in_r
+from benchmarks.methods.peers import recorded, timed_in_r
 from benchmarks.timing import Row, cpu_seconds, yardstick
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.stats.mediation import mediation_links
@@ -24,7 +24,7 @@ def rows() -> Iterator[Row]:
         share=414,
     ) or recorded("R mediation", 1740)
     yield Row(
-        "Mediation, 23 x 9 pairs both ways: 1,000 resamples and the default test",
+        "Mediation, 414 tests",
         seconds,
         peer=peer.name,
         peer_seconds=peer.seconds,

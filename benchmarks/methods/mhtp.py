@@ -7,12 +7,10 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.cohorts import example
-from benchmarks.peers import against, recorded, timed_in_r
+from benchmarks.methods.peers import against, recorded, timed_in_r
 from benchmarks.timing import Row, cpu_seconds
-from microbiome_assets.cohorts.views import BOTH_VIEWS
 from microbiome_assets.models.aucrf import AUCRF
 from microbiome_assets.models.bart import BartClassifier
-from microbiome_assets.models.mhtp import MHTP
 from microbiome_assets.stats.bayesian_mediation import bayesian_mediation
 from microbiome_assets.stats.zibb import zibb
 
@@ -22,7 +20,7 @@ def rows() -> Iterator[Row]:
     counts, label = baxter.samples.abundance.to_numpy(), baxter.label.to_numpy()
     work = partial(zibb, counts, label)
     yield against(
-        "ZIBB, free and constrained, Baxter",
+        "ZIBB, Baxter",
         cpu_seconds(work),
         recorded("R ZIBBSeqDiscovery", 27),
         aim=20,
@@ -36,7 +34,7 @@ def rows() -> Iterator[Row]:
     outcome, exposure, *mediators = np.random.default_rng(0).normal(size=(22, 300))
     work = partial(bayesian_mediation, outcome, exposure, np.transpose(mediators))
     yield against(
-        "Bayesian mediation, 20 mediators, 60,000 sweeps",
+        "Bayesian mediation, 60,000 sweeps",
         cpu_seconds(work),
         recorded("R bama", 1.6),
         aim=4,
@@ -47,6 +45,4 @@ def rows() -> Iterator[Row]:
     table = pd.DataFrame(np.column_stack([label, counts])[train])
     bart = timed_in_r("BART", table, "x <- as.matrix(d[-1])", "pbart(x, d[[1]], ntree = 50)", 3)
     peer = bart or recorded("R BART", 0.65)
-    yield against("BART, 50 trees, 1,100 sweeps, a Baxter fold", cpu_seconds(work), peer)
-    work = partial(MHTP().fit, baxter.samples.view(BOTH_VIEWS)[train], label[train])
-    yield Row("mhtp_rf, a Baxter fold", cpu_seconds(work))
+    yield against("BART, a Baxter fold", cpu_seconds(work), peer)

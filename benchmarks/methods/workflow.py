@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from benchmarks.cohorts import example
-from benchmarks.moco_gcn import as_published
+from benchmarks.methods.moco_gcn import as_published
 from benchmarks.timing import Row, cpu_seconds, yardstick
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.evaluation.audits.exposure_predictability import exposure_predictability
@@ -29,9 +29,9 @@ def rows() -> Iterator[Row]:
     exposure_predictability(spain[np.arange(40)], settings, repeats=1)
     seconds, peer = cpu_seconds(workflow, repeats=1), ORIGINAL_TOOLS * yardstick()
     yield Row(
-        "MOCO-GCN folds, mediation and exposure forests (and 2,300 more for their null)",
+        "The first paper's workflow (the three rows above)",
         seconds,
-        "the original tools (recorded)",
+        "the original tools, recorded",
         peer,
         "40x",
         peer >= 40 * seconds,

@@ -12,7 +12,7 @@ from benchmarks.timing import Row, yardstick
 
 # The yardstick of the machine on which the recorded times were taken.
 RECORDED_YARDSTICK = 0.42
-_OWN_R = Path(__file__).parents[1] / ".peers" / "bin"
+_OWN_R = Path(__file__).parents[2] / ".peers" / "bin"
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ def timed_in_r(
         )
         run = subprocess.run([rscript, "time.R"], cwd=scratch, capture_output=True, check=True)
     version, seconds = run.stdout.decode().split()[-2:]
-    return Peer(f"R {package} {version}", float(seconds) * share)
+    return Peer(f"R {package} {version}{', scaled' * (share > 1)}", float(seconds) * share)
 
 
 def against(work: str, seconds: float, peer: Peer, aim: int = 0) -> Row:
