@@ -19,7 +19,6 @@ from microbiome_assets.errors import UnavailableError, UserError
 from microbiome_assets.libraries import library_versions
 from microbiome_assets.parallel import sharing_cores
 from microbiome_assets.pipeline.arguments import arguments_of
-from microbiome_assets.pipeline.planning.fetching import assets_for
 from microbiome_assets.pipeline.planning.fingerprints import REPLIES, Fingerprints
 from microbiome_assets.pipeline.planning.sources import (
     UNFETCHED,
@@ -88,7 +87,7 @@ def _what_to_make_first(key: str, step: Step, outdated: list[tuple[str, Step]]) 
     names: dict[str, list[str]] = {}
     for owner, earlier in outdated:
         names.setdefault(owner, []).append(earlier.name)
-    lists = [f"{', '.join(assets_for(own))} of {owner}" for owner, own in names.items()]
+    lists = [f"{', '.join(own)} of {owner}" for owner, own in names.items()]
     flag = " --deep" if step.when == "deep" else ""
     return (
         f"{step.name} needs results that are missing or out of date. First materialize, in this "

@@ -7,6 +7,8 @@ from filelock import FileLock
 from microbiome_assets.models.versions import ModelVersions
 from microbiome_assets.pipeline.addresses import UI_URL_VARIABLE
 from microbiome_assets.pipeline.definitions import build_defs, history, survey
+from microbiome_assets.pipeline.definitions.edits import observe_edits
+from microbiome_assets.pipeline.planning.plan import plan
 from tests.projects import add_simulated, free_port, states
 
 
@@ -137,6 +139,16 @@ def test_a_run_that_ended_with_its_ui_is_started_again(project, instance):
     instance.create_run_for_job(job, tags=request.tags, status=dg.DagsterRunStatus.STARTED)
     history.close_abandoned_ui_runs(instance)
     assert tick(definitions, instance).run_requests
+
+
+def test_the_history_needs_no_correction_after_a_command_or_a_retraining(project, instance):
+    definitions, manifest = build_defs(project), project.data_of("solo.only") / "cohort.yaml"
+    assert not tick(definitions, instance, "show_status").run_requests
+    manifest.write_text(manifest.read_text() + "citation: A study.\n")
+    for target in plan(project, ["solo"]):
+        observe_edits(instance, target)
+    assert settle(project, instance) == ["solo.only", "solo"]
+    assert not tick(definitions, instance, "show_status").run_requests
 
 
 def test_checks_that_a_failed_click_never_ran_are_not_left_failed(project, instance):

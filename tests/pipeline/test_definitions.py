@@ -7,6 +7,7 @@ import pytest
 from microbiome_assets.cohorts.findings import CHECKS
 from microbiome_assets.pipeline.definitions import ProjectResource, build_defs
 from microbiome_assets.pipeline.definitions.history import open_history
+from microbiome_assets.pipeline.definitions.uncomputed import NOT_COMPUTED
 from microbiome_assets.pipeline.project import Project
 from microbiome_assets.pipeline.scaffold import template
 from microbiome_assets.pipeline.steps.catalogue import STEPS, edges_of, steps_of
@@ -23,6 +24,8 @@ def test_definitions_load(tmp_path, cohorts):
     assert {spec.key.path[0] for spec in definitions.resolve_all_asset_specs()} == {
         *STEPS,
         "data_folder",
+        "cohort_edits",
+        "dataset_edits",
     }
 
 
@@ -95,23 +98,56 @@ def test_ena_is_upstream_of_the_raw_tables(tmp_path):
         "raw_ena_samples",
         "raw_abundance",
         "raw_views",
-        "data_folder",
+        "cohort_edits",
     }
 
 
-def test_materialize_all_leaves_out_the_slow_analyses_and_still_makes_the_report(project):
-    slow = next(step.name for step in STEPS.values() if step.when == "deep")
+def not_computed(result):
+    """By asset, the reason on its page, or None if that shows a result."""
+    events = [event.materialization for event in result.get_asset_materialization_events()]
+    reasons = {e.asset_key.path[0]: e.metadata.get(NOT_COMPUTED) for e in events}
+    return {asset: reason and reason.value for asset, reason in reasons.items()}
+
+
+def test_materialize_all_says_what_it_did_not_compute_and_still_makes_the_report(project):
     job = build_defs(project).resolve_implicit_global_asset_job_def()
-    selection = [dg.AssetKey(name) for name in ("raw_metadata", slow, "cohort_report")]
+    names = "raw_ena_runs", "raw_views", "raw_metadata", "ablation", "cohort_report"
+    selection = list(map(dg.AssetKey, names))
     result = job.execute_in_process(partition_key="gut.a", asset_selection=selection)
-    made = {event.asset_key.path[0] for event in result.get_asset_materialization_events()}
-    assert made == {"raw_metadata", "cohort_report"}
-    assert Shelf(project, "gut.a", slow).record() is None
+    assert not_computed(result) == {
+        "raw_ena_runs": "Not used by gut.a, because its metadata is not from ENA.",
+        "raw_views": "Not used by gut.a, because it has no further view.",
+        "raw_metadata": None,
+        "ablation": "It is slow, and was left out. The job slow_analyses or `run --deep` makes it.",
+        "cohort_report": None,
+    }
+    checks = {(c.asset_key.path[0], c.check_name): c for c in result.get_asset_check_evaluations()}
+    assert [at for at, check in checks.items() if not check.passed] == [("ablation", "up_to_date")]
+    assert ("raw_views", "unique_ids") not in checks
+    assert Shelf(project, "gut.a", "ablation").record() is None
 
 
-def test_a_finished_cohort_has_every_asset_of_its_job(project):
-    for key in build_defs(project).resolve_job_def("cohorts").asset_layer.executable_asset_keys:
-        assert Shelf(project, "gut.a", key.path[0]).record(), key
+@pytest.mark.parametrize(
+    ("line", "key", "asset", "because"),
+    [
+        ("role: external", "solo.only", "panel", "its role is external"),
+        ("skip: [panel]", "solo.only", "panel", "the settings leave it out"),
+        ("skip: [panel]", "solo", "dataset_panel", "the settings leave it out"),
+    ],
+)
+def test_an_unused_asset_says_why_and_not_its_earlier_result(project, line, key, asset, because):
+    name = "cohort.yaml" if "role" in line else "../dataset.yaml"
+    path = project.data_of("solo.only") / name
+    path.write_text(f"{path.read_text()}{line}\n")
+    job = build_defs(project).resolve_implicit_global_asset_job_def()
+    result = job.execute_in_process(partition_key=key, asset_selection=[dg.AssetKey(asset)])
+    assert not_computed(result) == {asset: f"Not used by {key}, because {because}."}
+
+
+def test_a_finished_cohort_has_no_missing_partition_in_its_job(project):
+    assets = build_defs(project).resolve_job_def("cohorts").asset_layer.executable_asset_keys
+    with open_history(project) as instance:
+        assert [a for a in assets if "gut.a" not in instance.get_materialized_partitions(a)] == []
 
 
 def test_every_check_belongs_to_an_asset():

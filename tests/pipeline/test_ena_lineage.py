@@ -12,6 +12,7 @@ from tests.cohorts.conftest import pauses as pauses
 from tests.cohorts.local_server import closed_url
 from tests.cohorts.test_ena import RUNS, STUDY, add_study, keep_half_a_study, sample_xml
 from tests.cohorts.test_ena import archive as archive
+from tests.pipeline.test_definitions import not_computed
 from tests.projects import make_project
 
 READING = ["raw_ena_runs", "raw_ena_samples", "raw_abundance", "raw_metadata", "checked_cohort"]
@@ -64,9 +65,9 @@ def test_a_run_table_that_nothing_needs_blocks_nothing(tmp_path, archive, monkey
     job = build_defs(project).resolve_job_def("cohorts")
 
     def run():
-        selection = [dg.AssetKey(name) for name in READING[2:]]
+        selection = [dg.AssetKey(name) for name in READING]
         result = job.execute_in_process(partition_key="own.files", asset_selection=selection)
-        shown = [event.asset_key.path[0] for event in result.get_asset_materialization_events()]
+        shown = [name for name, reason in not_computed(result).items() if not reason]
         assert shown == [name for name in READING if Shelf(project, "own.files", name).record()]
         return shown
 

@@ -58,6 +58,18 @@ def unsynced(url, key, assets):
     return {node["assetKey"]["path"][0] for node in nodes if node["staleStatus"] != "FRESH"}
 
 
+def computed(url, key):
+    """The assets whose last materialization shows a result, and not why there is none."""
+    query = """query($keys: [String!]) { assetNodes { assetKey { path }
+      assetMaterializations(partitions: $keys, limit: 1) { metadataEntries { label } } } }"""
+    return {
+        node["assetKey"]["path"][0]
+        for node in ask(url, query, keys=[key])["assetNodes"]
+        for event in node["assetMaterializations"]
+        if {"label": "not computed"} not in event["metadataEntries"]
+    }
+
+
 def ticks(url, name):
     """Of a sensor or a schedule, the newest first."""
     query = """query($of: InstigationSelector!) {

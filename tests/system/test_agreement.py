@@ -12,9 +12,8 @@ from microbiome_assets.cohorts.remote import ena, mgnify
 from microbiome_assets.cohorts.remote.sources import MIRROR_VARIABLE
 from microbiome_assets.pipeline.definitions.history import RECORD_TAG, keys_in_flight, open_history
 from microbiome_assets.pipeline.definitions.survey import SETTLE_SECONDS
-from microbiome_assets.pipeline.planning.fetching import is_fetched
 from microbiome_assets.pipeline.planning.plan import plan
-from microbiome_assets.pipeline.steps.catalogue import STEPS
+from microbiome_assets.pipeline.steps.catalogue import steps_of
 from microbiome_assets.pipeline.storage.shelf import Shelf
 from tests.cohorts.test_ena import add_study
 from tests.cohorts.test_ena import archive as archive
@@ -54,18 +53,20 @@ def keep_only(project, dataset):
 
 def agrees(url, project, key):
     """Whether the pages show exactly the stored results, all current, with their checks."""
+    if states(project)[key] != "current":
+        return False
     shown = pages.partition(url, key)
     records = {a: Shelf(project, key, a).record() for k, a in stored(project) if k == key}
     flagged = {
         f"{a}.{f['check']}" for a, r in records.items() for f in r.findings if not f["passed"]
     }
-    made_by_runs = {asset for asset in records if not is_fetched(STEPS[asset])}
+    of_its_job = {step.name for step in steps_of(key) if step.when != "deep"}
     return (
-        states(project)[key] == "current"
-        and (shown.made, shown.failed) == (set(records), set())
+        (shown.made, shown.failed) == (of_its_job, set())
+        and pages.computed(url, key) == set(records)
         and shown.failed_checks <= flagged
-        and shown.passed_checks >= {f"{asset}.up_to_date" for asset in made_by_runs}
-        and not pages.unsynced(url, key, records)
+        and shown.passed_checks >= {f"{asset}.up_to_date" for asset in of_its_job}
+        and not pages.unsynced(url, key, of_its_job)
     )
 
 
@@ -159,9 +160,20 @@ def test_schedules_alone_with_a_new_cohort_from_ena(project, archive):
     ):
         pages.stop_sensor(url, "retrain_on_change")
         manifest = project.data_of("solo.only") / "cohort.yaml"
-        manifest.write_text(manifest.read_text() + "citation: A study.\n")
-        outdated = "cohort_report.up_to_date"
-        soon(lambda: outdated in pages.partition(url, "solo.only").failed_checks)
+        original, watched = manifest.read_text(), {"raw_abundance", "verdict", "cohort_report"}
+
+        def edit():
+            manifest.write_text(original + "citation: A study.\n")
+            soon(lambda: pages.unsynced(url, "solo.only", watched) == watched)
+            soon(lambda: pages.unsynced(url, "solo", ["dataset_model"]))
+
+        edit()
+        manifest.write_text(original)
+        soon(lambda: agrees(url, project, "solo.only") and agrees(url, project, "solo"))
+        edit()
+        soon(lambda: "cohort_report.up_to_date" in pages.partition(url, "solo.only").failed_checks)
+        page.goto(f"{url}/assets/cohort_report?view=partitions&partition=solo.only")
+        expect(page.get_by_text("Unsynced").first).to_be_visible(**PATIENCE)
 
         page.goto(f"{url}/locations/microbiome_assets/schedules/nightly_cohorts")
         page.get_by_role("button", name="Preview tick result").click()
@@ -185,5 +197,5 @@ def test_schedules_alone_with_a_new_cohort_from_ena(project, archive):
 
         pages.reload(url)
         soon(lambda: agrees(url, project, "study.one"))
-        assert {"raw_ena_runs", "raw_ena_samples"} <= pages.partition(url, "study.one").made
-        assert "raw_ena_runs" not in pages.partition(url, "solo.only").made
+        assert {"raw_ena_runs", "raw_ena_samples"} <= pages.computed(url, "study.one")
+        assert "raw_ena_runs" not in pages.computed(url, "solo.only")

@@ -10,7 +10,7 @@ from microbiome_assets.pipeline.steps.catalogue import STEPS
 from tests.projects import add_simulated, command, remade, states, stored, wait_for
 from tests.shared_files import CHECKOUT
 from tests.system.browser import PATIENCE, browser_page, running_ui, use_definitions
-from tests.system.pages import materialize_all
+from tests.system.pages import computed, materialize_all, partition
 from tests.test_docs import blocks
 
 
@@ -68,7 +68,10 @@ def test_lineage_a_click_a_dropped_cohort_and_a_run_beside_the_ui(project):
         assert not history.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.FAILURE]))
 
         materialize_all(url, "solo.only")
-        wait_for(lambda: history.get_backfills()[0].status.value == "COMPLETED_SUCCESS", 400)
+        wait_for(lambda: history.get_backfills()[0].status.value != "REQUESTED", 400)
+        assert history.get_backfills()[0].status.value == "COMPLETED_SUCCESS"
+        assert not partition(url, "solo.only").failed
+        assert "ablation" not in computed(url, "solo.only")
         assert all(STEPS[asset].when != "deep" for _, asset in stored(project))
 
         page.goto(f"{url}/assets/dataset_report")

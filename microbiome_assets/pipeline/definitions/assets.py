@@ -1,5 +1,6 @@
 """Each step as a partitioned Dagster asset with its checks."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -7,10 +8,9 @@ import dagster as dg
 
 from microbiome_assets.pipeline.definitions.checks import check_specs
 from microbiome_assets.pipeline.definitions.data_folder import DATA_FOLDER, folders_are_cohorts
+from microbiome_assets.pipeline.definitions.edits import EDITS, taking_up_edits
 from microbiome_assets.pipeline.definitions.materializing import materialize
 from microbiome_assets.pipeline.definitions.metadata import reports_link
-from microbiome_assets.pipeline.definitions.resources import ProjectResource
-from microbiome_assets.pipeline.planning.fetching import fetcher_of, is_fetched
 from microbiome_assets.pipeline.project import dataset_of
 from microbiome_assets.pipeline.steps.catalogue import STEPS, edges_of
 from microbiome_assets.pipeline.steps.declaration import Step
@@ -36,12 +36,18 @@ def partitions_of(cohorts: Sequence[str]) -> dict[str, dg.StaticPartitionsDefini
 def build_assets(cohorts: Sequence[str]) -> list[dg.AssetsDefinition | dg.AssetSpec]:
     partitions = partitions_of(cohorts)
     fan_in = dg.StaticPartitionMapping({key: dataset_of(key) for key in cohorts})
-    assets: list[dg.AssetsDefinition | dg.AssetSpec] = [DATA_FOLDER, folders_are_cohorts]
-    for step in STEPS.values():
-        spec = _spec(step, partitions[step.scope], fan_in)
-        # As an external asset it is in no job or backfill, which most cohorts could never finish.
-        assets.append(spec if is_fetched(step) else _asset(step, spec, partitions[step.scope]))
-    return assets
+    steps = [_asset(step, _spec(step, partitions[step.scope], fan_in)) for step in STEPS.values()]
+    edits = [
+        dg.AssetSpec(
+            name,
+            deps=[DATA_FOLDER] if scope == "cohort" else [],
+            description=f"Why a {scope} is not current, which makes its results unsynced.",
+            group_name=_GROUPS["raw" if scope == "cohort" else "dataset"],
+            partitions_def=partitions[scope],
+        )
+        for scope, name in EDITS.items()
+    ]
+    return [DATA_FOLDER, folders_are_cohorts, *edits, *steps]
 
 
 def _spec(
@@ -53,13 +59,11 @@ def _spec(
         dg.AssetDep(name, partition_mapping=None if scope == step.scope else fan_in)
         for name, scope in upstream.items()
     ]
-    if "files" in step.parameters and not is_fetched(step):
-        deps.append(dg.AssetDep(DATA_FOLDER))
     return dg.AssetSpec(
         step.name,
-        deps=deps,
+        deps=[*deps, EDITS[step.scope]],
         description=_description(step),
-        group_name=_group(step),
+        group_name=_GROUPS.get(step.stage) or step.stage,
         tags={"stage": step.stage},
         partitions_def=partitions,
         code_version=step.code,
@@ -67,30 +71,26 @@ def _spec(
     ).with_io_manager_key("results")
 
 
-def _group(step: Step) -> str:
-    # Apart, since what a cohort does not use would make its stage look unfinished.
-    if is_fetched(step) and "ena" in step.manifest:
-        return "ena_if_used"
-    return _GROUPS.get(step.stage) or step.stage
-
-
 def _description(step: Step) -> str:
-    if is_fetched(step):
-        return f"{step.description} It is made with `{fetcher_of(step).name}`, if at all."
+    if step.needed_by and step.when != "deep":
+        return f"{step.description} The page of a cohort that does not use it says so."
     if step.when == "deep":
         return f"Slow, and so left out of *Materialize all*. {step.description}"
     return step.description + (reports_link() if step.stage == "reports" else "")
 
 
-def _asset(
-    step: Step, spec: dg.AssetSpec, partitions: dg.PartitionsDefinition
-) -> dg.AssetsDefinition:
-    # Dagster fails every check that a failed run selected, so ours select the asset alone.
-    @dg.multi_asset(
-        name=step.name, specs=[spec], check_specs=check_specs(step, partitions), can_subset=True
-    )
-    def asset(context: dg.AssetExecutionContext, project: ProjectResource) -> Iterator[Any]:
+def _asset(step: Step, spec: dg.AssetSpec) -> dg.AssetsDefinition:
+    def asset(context: dg.AssetExecutionContext) -> Iterator[Any]:
         if context.selected_asset_keys:
-            yield from materialize(context, project.open(), step)
+            yield from materialize(context, context.resources.project.open(), step)
 
-    return asset
+    with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):
+        return dg.multi_asset(
+            name=step.name,
+            specs=[spec],
+            check_specs=check_specs(step, spec.partitions_def),
+            # Dagster fails every check that a failed run selected, so ours select the asset alone.
+            can_subset=True,
+            required_resource_keys={"project"},
+            resource_defs={"edits": taking_up_edits},
+        )(asset)

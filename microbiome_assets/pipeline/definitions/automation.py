@@ -12,7 +12,7 @@ from microbiome_assets.pipeline.definitions.survey import (
     survey,
     unloaded_keys,
 )
-from microbiome_assets.pipeline.planning.fetching import assets_for
+from microbiome_assets.pipeline.definitions.uncomputed import assets_of
 from microbiome_assets.pipeline.planning.plan import Target
 from microbiome_assets.pipeline.project import Project
 
@@ -26,7 +26,8 @@ def build_sensor(project: Project, loaded: Sequence[str]) -> dg.SensorDefinition
     @dg.sensor(
         name=SENSOR,
         jobs=AUTOMATED_JOBS,
-        minimum_interval_seconds=5,
+        # Dagster looks every five seconds, and would often find five not quite over.
+        minimum_interval_seconds=4,
         default_status=dg.DefaultSensorStatus.RUNNING,
     )
     def sensor(context: dg.SensorEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
@@ -38,7 +39,7 @@ def build_sensor(project: Project, loaded: Sequence[str]) -> dg.SensorDefinition
         found = survey(project, context.instance, history.keys_in_flight(context.instance))
         if unloaded:
             found.remarks.insert(0, f"Waiting for a reload of the definitions: {names}.")
-        requests = [_request(target) for target in found.due if target.key not in unloaded]
+        requests = [_request(project, target) for target in found.due if target.key not in unloaded]
         return requests or dg.SkipReason(found.message)
 
     return sensor
@@ -55,7 +56,7 @@ def build_schedules(project: Project, loaded: Sequence[str]) -> list[dg.Schedule
             unloaded = unloaded_keys(project, loaded)
             for target in found.due:
                 if (own := job_name(target.key)) == job:
-                    request = _request(target, is_loaded=target.key not in unloaded)
+                    request = _request(project, target, is_loaded=target.key not in unloaded)
                     # Several runs of one tick need keys. Unlike a sensor's, these last a tick.
                     requests.append(request.with_replaced_attrs(run_key=target.key))
                 else:
@@ -67,6 +68,6 @@ def build_schedules(project: Project, loaded: Sequence[str]) -> list[dg.Schedule
     return [nightly(job, hour) for job, hour in _HOURS.items()]
 
 
-def _request(target: Target, is_loaded: bool = True) -> dg.RunRequest:
-    assets = assets_for(target.steps)
+def _request(project: Project, target: Target, is_loaded: bool = True) -> dg.RunRequest:
+    assets = assets_of(project, target)
     return run_request(target.key, assets, history.plan_tags(target), is_loaded=is_loaded)

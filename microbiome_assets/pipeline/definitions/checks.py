@@ -6,26 +6,20 @@ from typing import Any
 import dagster as dg
 
 from microbiome_assets.cohorts.findings import CHECKS
-from microbiome_assets.pipeline.planning.fetching import fetched_by
 from microbiome_assets.pipeline.steps.declaration import Step
 from microbiome_assets.pipeline.storage.shelf import Record
 
-# Dagster's own staleness sees no file and no setting, and reaches only one asset downstream.
+# Dagster shows "Unsynced" only on a partition's own page, and a check in the lineage too.
 UP_TO_DATE = "up_to_date"
 MATCHES = "It matches today's files, settings and code."
 
 
-def checks_of(step: Step) -> list[str]:
-    """Its own, and those of the steps that are made along with it."""
-    return list(dict.fromkeys(name for own in (step, *fetched_by(step)) for name in own.checks))
-
-
 def check_keys(step: Step) -> list[dg.AssetCheckKey]:
-    return [dg.AssetCheckKey(dg.AssetKey(step.name), n) for n in (*checks_of(step), UP_TO_DATE)]
+    return [dg.AssetCheckKey(dg.AssetKey(step.name), n) for n in (*step.checks, UP_TO_DATE)]
 
 
-def check_specs(step: Step, partitions: dg.PartitionsDefinition) -> list[dg.AssetCheckSpec]:
-    descriptions = {name: CHECKS[name][1] for name in checks_of(step)} | {UP_TO_DATE: MATCHES}
+def check_specs(step: Step, partitions: dg.PartitionsDefinition | None) -> list[dg.AssetCheckSpec]:
+    descriptions = {name: CHECKS[name][1] for name in step.checks} | {UP_TO_DATE: MATCHES}
     # Without partitions, a cohort that passes would hide one that fails.
     with warnings.catch_warnings(action="ignore", category=dg.PreviewWarning):
         return [
@@ -40,16 +34,15 @@ def check_specs(step: Step, partitions: dg.PartitionsDefinition) -> list[dg.Asse
         ]
 
 
-def check_results(step: Step, record: Record) -> list[dg.AssetCheckResult]:
-    """Those of a result that is current."""
-    results = []
-    for check in checks_of(step):
+def check_results(step: Step, record: Record) -> dict[str, dict[str, Any]]:
+    """The outcome of each check of a result that is current."""
+    results = {}
+    for check in step.checks:
         found = [finding for finding in record.findings if finding["check"] == check]
         failed = [finding for finding in found if not finding["passed"]]
         message = " ".join(finding["message"] for finding in failed or found) or "Nothing found."
-        about = outcome(not failed, message, is_error=_blocks(check))
-        results.append(dg.AssetCheckResult(check_name=check, **about))
-    return [*results, dg.AssetCheckResult(check_name=UP_TO_DATE, **outcome(True, MATCHES))]
+        results[check] = outcome(not failed, message, is_error=_blocks(check))
+    return results | {UP_TO_DATE: outcome(True, MATCHES)}
 
 
 def outcome(passed: bool, message: str, *, is_error: bool = False) -> dict[str, Any]:

@@ -1,6 +1,8 @@
 """Dagster's record of runs: opening it, and reading what is in flight and how the last ended."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
 
 import dagster as dg
 from filelock import FileLock
@@ -20,8 +22,6 @@ COMMAND_TAG = "microbiome-assets/command"
 RECORD_TAG = "microbiome-assets/records-stored-results"
 # On a run that ended through no fault of its own, and at nobody's wish.
 RESUMABLE_TAG = "microbiome-assets/resumable"
-# On a run that passed over some of the assets that it had selected.
-LEFT_OUT_TAG = "microbiome-assets/left-out"
 # Followed by an asset's name. Its value is a digest of the message with which that failed.
 PROBLEM_TAG = "microbiome-assets/failed-"
 
@@ -31,6 +31,17 @@ _UNDER_WAY = [
     dg.DagsterRunStatus.CANCELING,
 ]
 _UNFINISHED = [dg.DagsterRunStatus.QUEUED, dg.DagsterRunStatus.NOT_STARTED, *_UNDER_WAY]
+
+
+@dataclass(frozen=True)
+class AssetEvent:
+    """A materialization or an observation. Later ones have higher numbers."""
+
+    number: int
+    run_id: str
+    timestamp: float
+    version: str
+    metadata: dict[str, Any]
 
 
 def open_history(project: Project) -> dg.DagsterInstance:
@@ -64,16 +75,6 @@ def backfill_in_flight(instance: dg.DagsterInstance) -> bool:
     return any(b.status.value == "REQUESTED" for b in instance.get_backfills(limit=20))
 
 
-def excuse_backfills(instance: dg.DagsterInstance) -> None:
-    """Dagster fails a backfill for the assets that were left out of it on purpose."""
-    for backfill in instance.get_backfills(limit=20):
-        if backfill.status.value == "COMPLETED_FAILED" and backfill.error is None:
-            runs = instance.get_runs(dg.RunsFilter(tags={"dagster/backfill": backfill.backfill_id}))
-            if all(run.is_success for run in runs) and any(LEFT_OUT_TAG in r.tags for r in runs):
-                succeeded = type(backfill.status)("COMPLETED_SUCCESS")
-                instance.update_backfill(backfill.with_status(succeeded))
-
-
 def is_turned_off(instance: dg.DagsterInstance, sensor: str) -> bool:
     states = instance.all_instigator_state()
     return any(s.instigator_name == sensor and s.status.value == "STOPPED" for s in states)
@@ -86,6 +87,20 @@ def last_attempt(instance: dg.DagsterInstance, key: str) -> dg.DagsterRun | None
         if RECORD_TAG not in runs[0].tags:
             return runs[0]
         cursor = runs[0].run_id
+    return None
+
+
+def last_event(
+    fetch: Callable[..., dg.EventRecordsResult], asset: str, key: str, before: int | None = None
+) -> AssetEvent | None:
+    where = dg.AssetRecordsFilter(
+        dg.AssetKey(asset), asset_partitions=[key], before_storage_id=before
+    )
+    for record in fetch(where, limit=1).records:
+        if event := record.asset_materialization or record.asset_observation:
+            version = (event.tags or {}).get(DATA_VERSION_TAG, "")
+            metadata = {name: entry.value for name, entry in event.metadata.items()}
+            return AssetEvent(record.storage_id, record.run_id, record.timestamp, version, metadata)
     return None
 
 

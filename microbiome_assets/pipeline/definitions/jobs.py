@@ -5,14 +5,13 @@ from typing import Any
 
 import dagster as dg
 
-from microbiome_assets.pipeline.planning.fetching import assets_for
 from microbiome_assets.pipeline.project import cohort_of
 from microbiome_assets.pipeline.steps.catalogue import STEPS
 
 
 def job_of(name: str, steps: Sequence[str], description: str | None = None) -> Any:
     """The checks are reported all the same. Selected, they would all fail with the run."""
-    selection = dg.AssetSelection.assets(*assets_for(steps)).without_checks()
+    selection = dg.AssetSelection.assets(*steps).without_checks()
     return dg.define_asset_job(name, selection=selection, description=description)
 
 

@@ -4,6 +4,7 @@ import dagster as dg
 
 from microbiome_assets.pipeline.definitions import history
 from microbiome_assets.pipeline.definitions.jobs import job_name
+from microbiome_assets.pipeline.definitions.uncomputed import assets_of
 from microbiome_assets.pipeline.execution import plain_message
 from microbiome_assets.pipeline.planning.plan import Target
 from microbiome_assets.pipeline.project import Project
@@ -23,7 +24,7 @@ def launch(project: Project, target: Target, command: str) -> str:
             reconstructable_kwargs={
                 "root": str(project.root),
                 "name": job_name(target.key),
-                "steps": list(target.steps),
+                "steps": assets_of(project, target),
                 "cohorts": project.cohort_keys(),
             },
         )

@@ -9,34 +9,22 @@ from microbiome_assets.cohorts.findings import BlockedError
 from microbiome_assets.digests import digest
 from microbiome_assets.errors import UserError
 from microbiome_assets.pipeline.definitions import history
-from microbiome_assets.pipeline.definitions.checks import (
-    UP_TO_DATE,
-    check_results,
-    checks_of,
-    outcome,
-)
+from microbiome_assets.pipeline.definitions.checks import UP_TO_DATE, check_results, outcome
 from microbiome_assets.pipeline.definitions.metadata import describe
+from microbiome_assets.pipeline.definitions.uncomputed import NOT_COMPUTED, why_not_computed
 from microbiome_assets.pipeline.execution import InputsChangedError, make, plain_message, recall
-from microbiome_assets.pipeline.planning.fetching import fetched_by
 from microbiome_assets.pipeline.planning.sources import Source, read_source
 from microbiome_assets.pipeline.project import Project
 from microbiome_assets.pipeline.steps.catalogue import STEPS
 from microbiome_assets.pipeline.steps.declaration import Step
 from microbiome_assets.pipeline.storage.shelf import Made, Shelf
 
-# Dagster logs no materialization for an output with this. With no output, it would skip the
-# steps that can do without this one.
-_NOT_MADE = {"__source_asset_observation__": True}
-
 
 def materialize(context: dg.AssetExecutionContext, project: Project, step: Step) -> Iterator[Any]:
     source = None
     try:
         source = read_source(project, context.partition_key)
-        for fetched in fetched_by(step):
-            yield from _fetch(context, project, source, fetched)
-        reuse = history.PLAN_TAG in context.run.tags
-        made = _result(context, project, step, reuse=reuse) if source.needs(step) else None
+        made = _result(context, project, source, step)
     except Exception as error:
         tags = {history.PROBLEM_TAG + step.name: digest(plain_message(error))}
         if isinstance(error, InputsChangedError):
@@ -45,33 +33,38 @@ def materialize(context: dg.AssetExecutionContext, project: Project, step: Step)
         if not isinstance(error, UserError):
             raise
         check = error.finding.check if isinstance(error, BlockedError) else ""
-        if source is None or check in checks_of(step):
-            failed = outcome(False, str(error), is_error=True)
+        if source is None or check in step.checks:
             name = UP_TO_DATE if source is None else check
-            yield _reported(context, dg.AssetCheckResult(check_name=name, **failed))
+            yield _reported(context, name, outcome(False, str(error), is_error=True))
         raise dg.Failure(str(error), allow_retries=False) from None
-    if made is None:
-        context.instance.add_run_tags(context.run.run_id, {history.LEFT_OUT_TAG: "true"})
-        # Dagster keeps a partition that once failed as failed, until it works them out anew.
-        context.instance.wipe_asset_cached_status([context.asset_key])
-        yield dg.MaterializeResult(value=None, metadata=_NOT_MADE)
-        return
-    yield dg.MaterializeResult(value=made, data_version=dg.DataVersion(made.record.version))
-    for result in check_results(step, made.record):
-        yield _reported(context, result)
+    if made:
+        yield _output(context, Shelf(project, source.key, step.name), made)
+        for name, found in check_results(step, made.record).items():
+            yield _reported(context, name, found)
+    elif reason := why_not_computed(source, step):
+        version = dg.DataVersion(NOT_COMPUTED)
+        yield dg.MaterializeResult(metadata={NOT_COMPUTED: reason}, data_version=version)
+        yield _reported(context, UP_TO_DATE, outcome(not source.needs(step), reason))
 
 
 def _result(
-    context: dg.AssetExecutionContext, project: Project, step: Step, *, reuse: bool
+    context: dg.AssetExecutionContext, project: Project, source: Source, step: Step
 ) -> Made | None:
-    """A planned run may `reuse` what is current after all; a click in the UI remakes it."""
-    key = context.partition_key
-    if history.RECORD_TAG in context.run.tags:
-        return recall(project, key, step)
-    if step.when == "deep" and not reuse and _starts_from_the_files(context.run):
-        context.log.warning(f"{step.name} is slow, and left out. The job slow_analyses makes it.")
-        return recall(project, key, step, failures=False)
-    return make(project, key, step, reuse=reuse)
+    if not (source.needs(step) or source.tries(step)):
+        return None
+    # A planned run reuses what is current after all. A click in the UI remakes it.
+    is_planned = history.PLAN_TAG in context.run.tags
+    try:
+        if history.RECORD_TAG in context.run.tags:
+            return recall(project, source.key, step)
+        if step.when == "deep" and not is_planned and _starts_from_the_files(context.run):
+            return recall(project, source.key, step, failures=False)
+        return make(project, source.key, step, reuse=is_planned)
+    except UserError as error:
+        if source.needs(step):
+            raise
+        context.log.warning(f"{step.name} was not fetched, and nothing needs it. {error}")
+        return None
 
 
 def _starts_from_the_files(run: dg.DagsterRun) -> bool:
@@ -79,29 +72,20 @@ def _starts_from_the_files(run: dg.DagsterRun) -> bool:
     return any(dg.AssetKey(s.name) in selected for s in STEPS.values() if s.stage == "raw")
 
 
-def _fetch(
-    context: dg.AssetExecutionContext, project: Project, source: Source, step: Step
-) -> Iterator[dg.AssetMaterialization]:
-    if not (source.needs(step) or source.tries(step)):
-        return
-    try:
-        made = _result(context, project, step, reuse=True)
-    except UserError as error:
-        if source.needs(step):
-            raise
-        context.log.warning(f"{step.name} was not fetched, and nothing needs it. {error}")
-        return
-    if made:
-        shelf = Shelf(project, source.key, step.name)
-        metadata = describe(shelf, shelf.store(made))
-        tags = {history.DATA_VERSION_TAG: made.record.version}
-        yield dg.AssetMaterialization(step.name, metadata=metadata, partition=source.key, tags=tags)
+def _output(context: dg.AssetExecutionContext, shelf: Shelf, made: Made) -> dg.MaterializeResult:
+    version = dg.DataVersion(made.record.version)
+    if not made.record.folder:
+        return dg.MaterializeResult(value=made, data_version=version)
+    # It is stored already. Through the IO manager or the output, its figure would be logged twice.
+    context.add_asset_metadata(describe(shelf, made.record))
+    return dg.MaterializeResult(data_version=version)
 
 
 def _reported(
-    context: dg.AssetExecutionContext, result: dg.AssetCheckResult
+    context: dg.AssetExecutionContext, check: str, found: dict[str, Any]
 ) -> dg.AssetCheckResult | dg.AssetCheckEvaluation:
     """Dagster warns of a result for a check that is not selected, and not of an evaluation."""
-    if any(key.name == result.check_name for key in context.selected_asset_check_keys):
+    result = dg.AssetCheckResult(check_name=check, **found)
+    if any(key.name == check for key in context.selected_asset_check_keys):
         return result
     return result.to_asset_check_evaluation(context.get_step_execution_context())

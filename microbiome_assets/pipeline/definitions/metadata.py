@@ -11,11 +11,14 @@ from microbiome_assets.pipeline.addresses import reports_url
 from microbiome_assets.pipeline.report_server import report_path
 from microbiome_assets.pipeline.storage.shelf import FIGURE_FILE, REPORT_FILE, Record, Shelf
 
+_LINK = "open the report"
+
 
 def describe(shelf: Shelf, record: Record) -> dict[str, Any]:
     folder = shelf.path / record.folder
-    metadata: dict[str, Any] = _link(shelf, record) | record.numbers
+    metadata: dict[str, Any] = dict(record.numbers)
     if REPORT_FILE in record.file_sizes:
+        metadata = {_LINK: dg.MetadataValue.url(_url(shelf))} | metadata
         metadata["report"] = dg.MetadataValue.path(shelf.project.report_of(shelf.key))
     if FIGURE_FILE in record.file_sizes:
         encoded = base64.b64encode((folder / FIGURE_FILE).read_bytes()).decode()
@@ -37,13 +40,12 @@ def describe(shelf: Shelf, record: Record) -> dict[str, Any]:
 
 def describes(metadata: Mapping[str, Any], shelf: Shelf, record: Record) -> bool:
     """Whether it is of this very result, wherever the project was then, and its link works."""
-    is_same = "folder" in metadata and Path(metadata["folder"].value).name == record.folder
-    return is_same and _link(shelf, record).items() <= metadata.items()
+    is_same = Path(metadata.get("folder", "")).name == record.folder
+    return is_same and (REPORT_FILE not in record.file_sizes or metadata.get(_LINK) == _url(shelf))
 
 
-def _link(shelf: Shelf, record: Record) -> dict[str, Any]:
-    url = dg.MetadataValue.url(reports_url() + report_path(shelf.project, shelf.key))
-    return {"open the report": url} if REPORT_FILE in record.file_sizes else {}
+def _url(shelf: Shelf) -> str:
+    return reports_url() + report_path(shelf.project, shelf.key)
 
 
 def reports_link() -> str:

@@ -4,18 +4,20 @@ import os
 import time
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import dagster as dg
 from filelock import FileLock, Timeout
 
+from microbiome_assets import source_code
 from microbiome_assets.pipeline.addresses import DEFAULT_UI_PORT, UI_URL_VARIABLE, local_url
 from microbiome_assets.pipeline.definitions import history
 from microbiome_assets.pipeline.definitions.jobs import job_name
 from microbiome_assets.pipeline.planning.plan import Target, plan
 from microbiome_assets.pipeline.project import Project, dataset_of
 from microbiome_assets.pipeline.steps.catalogue import STEPS
-from microbiome_assets.source_code import forget_code
 
 LOCATION = "microbiome_assets"
 # Files touched more recently than this may still be being copied.
@@ -50,10 +52,7 @@ def survey(project: Project, instance: dg.DagsterInstance, busy: Collection[str]
         return Survey(remarks=["A `microbiome-assets run` is at work."])
     if history.backfill_in_flight(instance):
         return Survey(remarks=["A backfill is at work."])
-    # Runs load the code that is on disk now, which an upgrade may have changed since this loaded.
-    forget_code()
-    for step in STEPS.values():
-        step.forget_code()
+    _read_the_code_again(_code_stamp())
     found = Survey()
     for target in plan(project, busy=busy):
         if target.key in busy:
@@ -73,6 +72,25 @@ def survey(project: Project, instance: dg.DagsterInstance, busy: Collection[str]
                 found.due.append(target)
     found.remarks += project.ignored_remarks()
     return found
+
+
+@lru_cache(maxsize=1)
+def _read_the_code_again(_stamp: frozenset[tuple[str, int]]) -> None:
+    """Runs load the code that is on disk now, which an upgrade may have changed."""
+    source_code.forget_code()
+    for step in STEPS.values():
+        step.forget_code()
+
+
+def _code_stamp() -> frozenset[tuple[str, int]]:
+    folders = os.walk(Path(source_code.__file__).parent)
+    return frozenset(
+        (entry.path, entry.stat().st_ctime_ns)
+        for folder, _, _ in folders
+        if not folder.endswith("__pycache__")
+        for entry in os.scandir(folder)
+        if entry.is_file()
+    )
 
 
 def run_request(

@@ -12,7 +12,8 @@ from microbiome_assets.digests import digest
 from microbiome_assets.pipeline.definitions import history
 from microbiome_assets.pipeline.definitions.automation import AUTOMATED_JOBS, SENSOR
 from microbiome_assets.pipeline.definitions.data_folder import folder_events
-from microbiome_assets.pipeline.definitions.recording import corrections
+from microbiome_assets.pipeline.definitions.edits import observe_edits
+from microbiome_assets.pipeline.definitions.recording import Corrections
 from microbiome_assets.pipeline.definitions.survey import (
     reload_definitions,
     run_request,
@@ -45,7 +46,6 @@ def build_watcher(project: Project, loaded: Sequence[str]) -> dg.SensorDefinitio
         unloaded = unloaded_keys(project, loaded)
         if unloaded and not is_retraining and reload_definitions():
             return dg.SensorResult(skip_reason=f"Reloading for {', '.join(sorted(unloaded))}.")
-        history.excuse_backfills(instance)
         busy = history.keys_in_flight(instance)
         found, prints = survey(project, instance, busy), Fingerprints(project)
         # What each key was like when the history was last seen to agree.
@@ -56,19 +56,20 @@ def build_watcher(project: Project, loaded: Sequence[str]) -> dg.SensorDefinitio
             agreed["data/"] = now
             events += folder_events(project)
         # A dataset's results are recorded after its cohorts', or Dagster takes them for stale.
-        later = unloaded | set(map(dataset_of, busy))
+        coming = busy | {target.key for target in found.due if is_retraining}
+        later = unloaded | coming | set(map(dataset_of, coming))
         for target in found.idle:
             if len(busy) + len(requests) >= _RUNS_AT_ONCE or time.monotonic() > deadline:
                 break
-            if target.key in later or (is_retraining and target in found.due):
+            if target.key in later:
                 continue
             now = digest([load, _standing(instance, target, loaded)])
             if agreed.get(target.key) == now:
                 continue
-            wanted = corrections(instance, prints, target)
+            observe_edits(instance, target)
+            wanted = Corrections(instance, prints, target)
             for evaluation in wanted.evaluations:
                 history.report(instance, evaluation)
-                events.append(_for_the_partitions_page(evaluation))
             tags = {history.RECORD_TAG: digest([now, wanted.assets, repr(wanted.checks)])}
             # A recording that did not help is not repeated.
             is_repeat = not agreed.pop(target.key, "") and history.was_last(
@@ -84,14 +85,6 @@ def build_watcher(project: Project, loaded: Sequence[str]) -> dg.SensorDefinitio
         return dg.SensorResult(requests, reason, json.dumps(agreed), asset_events=events)
 
     return show_status
-
-
-def _for_the_partitions_page(evaluation: dg.AssetCheckEvaluation) -> dg.AssetObservation:
-    """That page shows observations, and no checks."""
-    status = {"status": evaluation.metadata["finding"]}
-    return dg.AssetObservation(
-        evaluation.asset_key, partition=evaluation.partition, metadata=status
-    )
 
 
 def _standing(instance: dg.DagsterInstance, target: Target, cohorts: Sequence[str]) -> str:
