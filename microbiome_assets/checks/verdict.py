@@ -11,6 +11,7 @@ from microbiome_assets.checks.columns import INFERRED_DEPTH, Column
 from microbiome_assets.checks.design import why_inseparable
 from microbiome_assets.checks.results import CONFOUNDED, NO_SIGNAL, SIGNAL, Verdict
 from microbiome_assets.checks.signal import CHANCE, main_tests, signal_tests
+from microbiome_assets.cohorts.findings import IN_MANIFEST, Advice
 from microbiome_assets.cohorts.views import capitalised, measured_in, spoken, views_of
 
 HARMLESS, EXPLAINS_PART = "is harmless", "explains part"
@@ -28,6 +29,7 @@ def judge(
     aurocs: pd.DataFrame,
     scored: Mapping[str, Sequence[ScoredCohort]] | None = None,
     remark: str = "",
+    advice: Advice = IN_MANIFEST,
 ) -> Verdict:
     """The verdict on one model.
 
@@ -45,11 +47,14 @@ def judge(
     if tests.empty:
         word, reason = NO_SIGNAL, "No model could be scored on held-out samples."
     elif inseparable:
-        word, reason = CONFOUNDED, why_inseparable(list({c.name: c for c in inseparable}.values()))
+        word, reason = (
+            CONFOUNDED,
+            why_inseparable(list({c.name: c for c in inseparable}.values()), advice),
+        )
     else:
         passed, areas = set(tests["inputs"][tests["signal"]]), aurocs.set_index("inputs")
         found = [
-            _tried(inputs, areas.loc[inputs], inputs in passed, scored.get(inputs, ()))
+            _tried(inputs, areas.loc[inputs], inputs in passed, scored.get(inputs, ()), advice)
             for inputs in main_tests(tests["inputs"]) or tests["inputs"][:1]
         ]
         adjusted = pd.concat([adjusted, *(one.adjusted for one in found)], ignore_index=True)
@@ -82,12 +87,14 @@ class _Trial(NamedTuple):
         return spoken(views_of(self.inputs))
 
 
-def _tried(inputs: str, area: Any, beats_chance: bool, cohorts: Sequence[ScoredCohort]) -> _Trial:
+def _tried(
+    inputs: str, area: Any, beats_chance: bool, cohorts: Sequence[ScoredCohort], advice: Advice
+) -> _Trial:
     score = f"AUROC {area.value:.2f}, {area.low:.2f} to {area.high:.2f}"
     if not beats_chance:
         return _Trial(inputs, score, NO_SIGNAL, "", Verdict.adjusted_scores.conformed([]))
     adjusted = _adjusted_scores(cohorts, _columns_of(cohorts), area.value).assign(inputs=inputs)
-    word, objection = _after_adjustment(adjusted, spoken(views_of(inputs)), score)
+    word, objection = _after_adjustment(adjusted, spoken(views_of(inputs)), score, advice)
     return _Trial(inputs, score, word, objection, Verdict.adjusted_scores.conformed(adjusted))
 
 
@@ -193,7 +200,9 @@ def _is_excused(column: Column, found: Adjusted, kept: float, changes_profiles: 
     return column.role not in _ALWAYS_TESTED and found.profile_p > _LENIENT_LEVEL and kept > 0.85
 
 
-def _after_adjustment(adjusted: pd.DataFrame, name: str, score: str) -> tuple[str, str]:
+def _after_adjustment(
+    adjusted: pd.DataFrame, name: str, score: str, advice: Advice
+) -> tuple[str, str]:
     for outcome, word in ((EXPLAINS, CONFOUNDED), (UNCLEAR, NO_SIGNAL)):
         rows = adjusted[adjusted["outcome"] == outcome]
         if len(rows):
@@ -206,6 +215,6 @@ def _after_adjustment(adjusted: pd.DataFrame, name: str, score: str) -> tuple[st
             )
             also = [column_title(other) for other in single["column"] if other != row.column]
             reason += f" The same holds for {', '.join(also)}." if also else ""
-            advice = " If that only follows from the diagnosis, list it under `consequences`."
-            return word, reason + advice * (word == CONFOUNDED and not row.role)
+            remedy = f" If that only follows from the diagnosis, {advice.listing('consequences')}."
+            return word, reason + remedy * (word == CONFOUNDED and not row.role)
     return SIGNAL, ""

@@ -6,67 +6,54 @@ from typing import Annotated, Any
 
 import typer
 
-from microbiome_assets.cli.options.reading import Decimal, MissingAsZero, SamplesIn
+from microbiome_assets.cli.options import labelled as given
+from microbiome_assets.cli.options.labelled import option, parsed_filter
+from microbiome_assets.cli.options.reading import Decimal, HoldsTaxa, MissingAsZero, SamplesIn
+from microbiome_assets.cli.options.views import Views, named_values, view_files
 from microbiome_assets.cohorts.views import VARIABLE_KINDS
 from microbiome_assets.errors import UserError
 
 
-def _option(metavar: str, help: str, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=help)
-
-
 def add(
     key: Annotated[str | None, typer.Argument(help="dataset.cohort, such as crc.lyon.")] = None,
-    abundance: Annotated[
-        list[Path] | None, _option("FILE", "The abundance table, or a folder of profiles.")
-    ] = None,
-    metadata: Annotated[
-        list[Path] | None, _option("FILE", "The samples' metadata. Repeat to join several files.")
-    ] = None,
-    view: Annotated[
-        list[str] | None,
-        _option("NAME=FILE", "A further table, such as metabolites=mtb.tsv. Can be repeated."),
-    ] = None,
+    abundance: given.Abundance = None,
+    metadata: given.Metadata = None,
+    view: Views = None,
     scale: Annotated[
         list[str] | None,
-        _option("NAME=SCALE", "A view's scale: compositional, concentration or transformed."),
+        option("NAME=SCALE", "A view's scale: compositional, concentration or transformed."),
     ] = None,
-    label: Annotated[str | None, _option("COL", "The column of diagnoses.", "--label")] = None,
-    case: Annotated[list[str] | None, _option("V[,V]", "Its values for cases.")] = None,
-    control: Annotated[list[str] | None, _option("V[,V]", "Its values for controls.")] = None,
-    exposures: Annotated[list[str] | None, _option("A,B", "Host variables to learn from.")] = None,
-    markers: Annotated[list[str] | None, _option("A,B", "Clinical tests to learn from.")] = None,
-    covariates: Annotated[list[str] | None, _option("A,B", "Variables to adjust for.")] = None,
-    subgroups: Annotated[list[str] | None, _option("A,B", "Variables to report by.")] = None,
-    batch: Annotated[list[str] | None, _option("A,B", "Sites, kits, plates or runs.")] = None,
-    consequences: Annotated[
-        list[str] | None, _option("A,B", "Columns that follow from the diagnosis, such as a stage.")
-    ] = None,
-    subject: Annotated[str | None, _option("COL", "The person that a sample is from.")] = None,
-    sample: Annotated[str | None, _option("COL", "The sample that a run belongs to.")] = None,
-    taxonomy: Annotated[Path | None, _option("FILE", "The lineages of OTUs or variants.")] = None,
-    renamings: Annotated[
-        Path | None, _option("FILE", "Other names of taxa, each beside the name to use.")
-    ] = None,
-    ena: Annotated[str | None, _option("ACCESSION", "Fetch this study from ENA.")] = None,
+    label: given.Label = None,
+    case: given.Cases = None,
+    control: given.Controls = None,
+    exposures: Annotated[list[str] | None, option("A,B", "Host variables to learn from.")] = None,
+    markers: Annotated[list[str] | None, option("A,B", "Clinical tests to learn from.")] = None,
+    covariates: Annotated[list[str] | None, option("A,B", "Variables to adjust for.")] = None,
+    subgroups: given.Subgroups = None,
+    batch: given.Batch = None,
+    consequences: given.Consequences = None,
+    subject: given.Subject = None,
+    sample: given.Sample = None,
+    holds_taxa: HoldsTaxa = False,
+    taxonomy: given.Taxonomy = None,
+    renamings: given.Renamings = None,
+    ena: Annotated[str | None, option("ACCESSION", "Fetch this study from ENA.")] = None,
     example: Annotated[
-        str | None, _option("NAME", "papers, crc, other-diseases or multiomics.")
+        str | None, option("NAME", "papers, crc, other-diseases or multiomics.")
     ] = None,
     role: Annotated[
         str | None,
-        _option("ROLE", "train, external (only scored) or background (non-cases).", "--role"),
+        option("ROLE", "train, external (only scored) or background (non-cases).", "--role"),
     ] = None,
-    filter: Annotated[
-        list[str] | None, _option("COL=V[,V]", "Keep only these rows. Can be repeated.")
-    ] = None,
-    id: Annotated[str | None, _option("COL", "The metadata's column of ids.")] = None,
-    sheet: Annotated[str | None, _option("NAME", "The metadata's sheet.")] = None,
-    abundance_sheet: Annotated[str | None, _option("NAME", "The abundances' sheet.")] = None,
+    filter: given.Filter = None,
+    id: given.Id = None,
+    sheet: given.Sheet = None,
+    abundance_sheet: given.AbundanceSheet = None,
     samples_in: SamplesIn = None,
     decimal: Decimal = None,
-    missing: Annotated[list[str] | None, _option("V[,V]", "More words for missing.")] = None,
+    missing: given.Missing = None,
     missing_as_zero: MissingAsZero = False,
-    citation: Annotated[str | None, _option("TEXT", "The study's citation, for reports.")] = None,
+    citation: Annotated[str | None, option("TEXT", "The study's citation, for reports.")] = None,
 ) -> None:
     """Check a cohort's files, copy them into data/ and write its manifest."""
     options = {
@@ -80,35 +67,10 @@ def add(
         raise UserError("Give the cohort a key, as in `add crc.lyon …`, or use --example papers.")
     else:
         del options["view"], options["scale"]
-        views = named_values("--view", view or [], "metabolites=mtb.tsv")
         scales = named_values("--scale", scale or [], "metabolites=concentration")
-        options["views"] = {
-            name: [Path(p).expanduser() for p in own] for name, own in views.items()
-        }
+        options["views"] = view_files(view)
         options["scales"] = {name: own[-1] for name, own in scales.items()}
         _add_files(key, options | {"filter": parsed_filter(filter or [])})
-
-
-def named_values(option: str, texts: list[str], example: str) -> dict[str, list[str]]:
-    parsed: dict[str, list[str]] = {}
-    for text in texts:
-        name, _, value = text.partition("=")
-        if not name or not value:
-            raise UserError(f"Write {option} with the view's name, as in {example}, not {text!r}.")
-        parsed.setdefault(name, []).append(value)
-    return parsed
-
-
-def parsed_filter(conditions: list[str]) -> dict[str, list[str]]:
-    parsed: dict[str, list[str]] = {}
-    for condition in conditions:
-        column, _, values = condition.partition("=")
-        if not column or not values:
-            raise UserError(
-                f"Write --filter as COLUMN=VALUE, such as site=stool, not {condition!r}."
-            )
-        parsed.setdefault(column, []).extend(values.split(","))
-    return parsed
 
 
 def _add_example(name: str) -> None:
@@ -124,6 +86,7 @@ def _add_example(name: str) -> None:
 def _add_files(key: str, options: dict[str, Any]) -> None:
     from microbiome_assets.checks.design import design_findings
     from microbiome_assets.cohorts.adding import add_cohort
+    from microbiome_assets.cohorts.formats.kinds import ASSUMED_TAXA
     from microbiome_assets.cohorts.metadata.tables import value_counts
 
     assembly = add_cohort(Path.cwd(), key, **options)
@@ -134,7 +97,8 @@ def _add_files(key: str, options: dict[str, Any]) -> None:
         f"{kind.key}: {samples.table(view).shape[1]}" for view, kind in VARIABLE_KINDS.items()
     ]
     others = f"{len(cohort.others):,} with another diagnosis, " if cohort.others else ""
-    sizes = [f"{samples.abundance.shape[1]:,} taxa"] * cohort.has_taxa
+    noun = "features" if ASSUMED_TAXA in source["notes"] else "taxa"
+    sizes = [f"{samples.abundance.shape[1]:,} {noun}"] * cohort.has_taxa
     sizes += [f"{view['view']}: {view['features']:,}" for view in assembly.views]
     typer.echo(
         f"Added {key}: {label.sum():,} cases and {(1 - label).sum():,} controls, {others}"

@@ -1,6 +1,5 @@
 """`evaluate`: score a frozen model on labelled samples."""
 
-import re
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -20,7 +19,7 @@ if TYPE_CHECKING:
 
 def evaluate(
     model: given.Model,
-    abundance: given.Abundance,
+    abundance: given.Abundance = None,
     metadata: given.Metadata = None,
     view: Views = None,
     label: given.Label = None,
@@ -52,7 +51,8 @@ def evaluate(
     trained_on: given.TrainedOn = None,
 ) -> None:
     """Test a saved model on labelled samples: a CSV of metrics with intervals, and a report."""
-    options = given.reading_options(dict(locals()))
+    arguments = dict(locals())
+    files = given.given_files(abundance, view)
     if not 0 < prevalence < 1:
         raise UserError(f"--prevalence is a share, such as 0.01, not {prevalence:g}.")
     folder, title = find_model(model, version)
@@ -66,14 +66,14 @@ def evaluate(
     if output is not None:
         from microbiome_assets.reports.frozen.folder import require_free, save_evaluation
 
-        given.refuse_place(output, abundance)
+        given.refuse_place(output, files)
         require_free(output)
     predictor = recognising(Predictor.load(folder), trained_on or [])
+    options = given.reading_options(arguments, predictor)
     assembly = read_labelled(predictor.settings["rank"], **options)
-    assembly.cohort = replace(assembly.checked(), name=name or abundance[0].resolve().name)
+    assembly.cohort = replace(assembly.checked(), name=name or files[0].resolve().name)
     remarks = _label_remarks(assembly, options)
     result = evaluate(predictor, assembly, title=title)
-    _advise_options(result)
     remarks += _remarks(result)
     if output is None:
         remarks.append("For a report, add -o DIR.")
@@ -87,26 +87,13 @@ def _label_remarks(assembly: "Assembly", options: dict[str, Any]) -> list[str]:
     """A class may be absent, but so it would seem after a slip in its value."""
     from microbiome_assets.cohorts.metadata.tables import value_counts
 
-    cohort = assembly.checked()
+    cohort = assembly.checked().scorable
     values = f"The values of {options['label']!r} are {value_counts(cohort.records.diagnoses, 50)}."
     if not len(cohort):
         raise UserError(f"No sample is a case or a control. Choose --case and --control. {values}")
     if cohort.label.nunique() == 2 or cohort.others is None:
         return []
     return [f"No sample is a {'control' if cohort.label.any() else 'case'}. {values}"]
-
-
-def _advise_options(result: "Evaluation") -> None:
-    """The checks' advice names a manifest's keys, which here are options."""
-    advice = re.compile(
-        r"list (it|that) under `(\w+)`( in the manifest)?|set `(subject): (\w+)` in the manifest"
-    )
-    for table, column in (("verdict", "reason"), ("findings", "message")):
-        result[table][column] = result[table][column].map(
-            lambda text: advice.sub(
-                lambda m: f"name {m[1]} with --{m[2]}" if m[1] else f"give --{m[4]} {m[5]}", text
-            )
-        )
 
 
 def _remarks(result: "Evaluation") -> list[str]:

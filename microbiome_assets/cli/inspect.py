@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from microbiome_assets.cli.options.reading import Decimal, MissingAsZero, SamplesIn
+from microbiome_assets.cli.options.reading import Decimal, HoldsTaxa, MissingAsZero, SamplesIn
 from microbiome_assets.cohorts.findings import listing
 
 
@@ -20,6 +20,7 @@ def inspect(
     view: Annotated[
         bool, typer.Option("--view", help="Read it as a further view, such as metabolites.")
     ] = False,
+    holds_taxa: HoldsTaxa = False,
     samples_in: SamplesIn = None,
     decimal: Decimal = None,
     missing_as_zero: MissingAsZero = False,
@@ -28,7 +29,7 @@ def inspect(
     from microbiome_assets.cohorts.formats.profiles import Hints
     from microbiome_assets.cohorts.inspection import inspect_file
 
-    hints = Hints(sheet, samples_in, decimal, missing_as_zero, is_view=view)
+    hints = Hints(sheet, samples_in, decimal, missing_as_zero, is_view=view, holds_taxa=holds_taxa)
     about = inspect_file(file, hints, metadata)
     if as_json:
         typer.echo(json.dumps(about, indent=2))

@@ -51,7 +51,10 @@ def predict(
 ) -> None:
     """Score new samples: a CSV with each one's probability, call and drivers."""
     with_panel = panel or panel_size is not None or is_panel(Path(dataset))
-    views = view_files(view)
+    files = view_files(view)
+    if twice := [name for name in files if files[name][1:]]:
+        raise UserError(f"--view names {twice[0]} twice. Give one file, or one folder.")
+    views = {name: own[0] for name, own in files.items()}
     if abundance is None and (with_panel or not views):
         raise UserError("Give the new samples' table with --abundance.")
     if with_panel and (metadata or taxonomy or views or version is not None):

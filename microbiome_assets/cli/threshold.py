@@ -14,10 +14,10 @@ from microbiome_assets.errors import UserError
 
 def threshold(
     model: given.Model,
-    abundance: given.Abundance,
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="DIR", help="The new model's folder.")
     ],
+    abundance: given.Abundance = None,
     metadata: given.Metadata = None,
     view: Views = None,
     label: given.Label = None,
@@ -46,11 +46,11 @@ def threshold(
     Give 30 controls or more for 90% specificity, and 60 for 95%. Without --label, every sample
     is taken for a control.
     """
-    options = given.reading_options(dict(locals()))
+    arguments = dict(locals())
     if bool(label) != bool(control):
         raise UserError("Give --label and --control together, or neither if all are controls.")
     folder, title = find_model(model, version)
-    given.refuse_place(output, abundance)
+    given.refuse_place(output, given.given_files(abundance, view))
 
     from microbiome_assets.cohorts.labelled import read_controls, read_labelled
     from microbiome_assets.evaluation.frozen.thresholds import local_threshold
@@ -60,11 +60,12 @@ def threshold(
     from microbiome_assets.reports.frozen.local import save_local, threshold_table
 
     predictor = recognising(Predictor.load(folder), trained_on or [])
-    rank = predictor.settings["rank"]
+    rank, options = predictor.settings["rank"], given.reading_options(arguments, predictor)
     if label:
         assembly = read_labelled(rank, **options)
     else:
-        assembly = read_controls(rank, predictor.genera, **options)
+        features = {name: view.features_ for name, view in predictor.training.views.items()}
+        assembly = read_controls(rank, predictor.genera, features, **options)
     local = local_threshold(predictor, assembly, specificity, site=site or output.resolve().name)
     save_local(local, output, folder)
     table = threshold_table(local)

@@ -13,7 +13,7 @@ import yaml
 from microbiome_assets.atomic import staged
 from microbiome_assets.cohorts.assembly import Assembly, assemble
 from microbiome_assets.cohorts.covariates import require_covariates
-from microbiome_assets.cohorts.findings import BlockedError, listing
+from microbiome_assets.cohorts.findings import IN_MANIFEST, Advice, BlockedError, listing
 from microbiome_assets.cohorts.formats.profiles import Hints
 from microbiome_assets.cohorts.formats.r_objects import is_r_file
 from microbiome_assets.cohorts.formats.reading import Document, profile_files
@@ -57,6 +57,7 @@ class Request:
     metadata: Sequence[Path] = ()
     views: Mapping[str, Path | Sequence[Path]] = field(default_factory=dict)
     scales: Mapping[str, str] = field(default_factory=dict)
+    holds_taxa: bool = False
     taxonomy: Path | None = None
     renamings: Path | None = None
     ena: str | None = None
@@ -81,6 +82,7 @@ class Request:
     missing_as_zero: bool = False
     citation: str | None = None
     role: str | None = None
+    advice: Advice = IN_MANIFEST
 
 
 def add_cohort(project: Path, key: str, **options: Any) -> Assembly:
@@ -143,7 +145,7 @@ def _fill(folder: Path, name: str, cache: Path, request: Request) -> Assembly:
     embedded = abundance.embedded_metadata
     metadata = read_metadata(_manifest(content), files, embedded, archived, in_view)
     content |= _roles(metadata.raw_metadata, request)
-    assembly = assemble(name, _manifest(content), rank, abundance, metadata, views)
+    assembly = assemble(name, _manifest(content), rank, abundance, metadata, views, request.advice)
     if (last := assembly.findings[-1]).check == "ids_in_common" and not last.passed:
         given = listing(Path(path).name for path in (*request.abundance, *request.metadata))
         raise BlockedError(last.check, f"{given}: {last.message}")
@@ -189,6 +191,7 @@ def _manifest_content(folder: Path, request: Request) -> dict[str, Any]:
         "ena_metadata": bool(request.ena),
         "abundance": abundance,
         "views": views,
+        "holds_taxa": request.holds_taxa,
         "taxonomy": request.taxonomy and copied(Path(request.taxonomy)),
         "renamings": request.renamings and copied(Path(request.renamings)),
         "metadata": [copied(Path(path)) for path in request.metadata],

@@ -47,6 +47,23 @@ class Finding:
         return cls(check, CHECKS[check][0], bool(passed), message)
 
 
+@dataclass(frozen=True)
+class Advice:
+    """How a message tells its reader to list a column under a key, or to give a key a value."""
+
+    to_list: str = "list {it} under `{key}` in the manifest"
+    to_set: str = "set `{key}: {value}` in the manifest"
+
+    def listing(self, key: str, it: str = "it") -> str:
+        return self.to_list.format(it=it, key=key)
+
+    def setting(self, key: str, value: str) -> str:
+        return self.to_set.format(key=key, value=value)
+
+
+IN_MANIFEST, IN_OPTIONS = Advice(), Advice("name {it} with --{key}", "give --{key} {value}")
+
+
 class BlockedError(UserError):
     """A blocking check failed."""
 

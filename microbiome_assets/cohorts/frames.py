@@ -52,7 +52,8 @@ def cohort_of_frames(
     abundance, metadata = _with_plain_ids(abundance, metadata)
 
     hints = Hints(None, "rows", manifest.decimal, missing_as_zero, rank, tuple(manifest.columns()))
-    profiles = Document.of_frame(abundance, "The abundance table").profiles(hints)
+    stated = replace(hints, holds_taxa=manifest.is_of_taxa or taxonomy is not None)
+    profiles = Document.of_frame(abundance, "The abundance table").profiles(stated)
     if taxonomy is not None:
         table = taxonomy.to_frame("Taxon") if isinstance(taxonomy, pd.Series) else taxonomy
         table = table.rename_axis(table.index.name or "Feature ID")

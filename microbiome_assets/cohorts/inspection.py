@@ -1,7 +1,6 @@
 """`inspect`: what a file is read as, without a project or a manifest."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from microbiome_assets.cohorts.findings import BlockedError
 from microbiome_assets.cohorts.formats import names
 from microbiome_assets.cohorts.formats.biom_tables import is_biom
 from microbiome_assets.cohorts.formats.combining import combine
 from microbiome_assets.cohorts.formats.grid import Grid
+from microbiome_assets.cohorts.formats.kinds import ASSUMED_TAXA
 from microbiome_assets.cohorts.formats.long_tables import widened
 from microbiome_assets.cohorts.formats.plain import OrientationError
 from microbiome_assets.cohorts.formats.profiles import TAXA, Hints, Profiles
@@ -31,7 +30,6 @@ from microbiome_assets.cohorts.metadata.tables import (
 )
 from microbiome_assets.cohorts.taxa.spelling import is_latin
 from microbiome_assets.cohorts.values import squashed
-from microbiome_assets.cohorts.views import COMPOSITIONAL
 from microbiome_assets.cohorts.views.scales import as_view_scale
 from microbiome_assets.errors import UserError
 
@@ -79,7 +77,7 @@ def _table(document: Document, grid: Grid, hints: Hints) -> dict[str, Any]:
         return _abundance(document.profiles(hints), grid)
     if hints.samples_in or not _describes_samples(grid) or _is_long(grid, hints):
         try:
-            return _abundance(_taxa_or_view(document, grid, hints), grid)
+            return _abundance(document.profiles(hints), grid)
         except OrientationError:
             has_variables = not names.VARIABLE.isdisjoint(map(squashed, grid.header))
             if not has_variables and not np.isnan(grid.numbers[1:, 1:]).any():
@@ -87,20 +85,6 @@ def _table(document: Document, grid: Grid, hints: Hints) -> dict[str, Any]:
     table = document.metadata(hints.sheet)
     require_samples_in_rows(table, grid.name)
     return _metadata(table, _format(format_of_grid(grid), grid))
-
-
-def _taxa_or_view(document: Document, grid: Grid, hints: Hints) -> Profiles:
-    """Numbers that cannot be taxa's, under names that are no taxa's, are a further view."""
-    try:
-        return document.profiles(hints)
-    except (BlockedError, OrientationError):
-        axes = (grid.header[1:], grid.column(0)[1:])
-        if not _has_taxa(axes) and names.VARIABLE.isdisjoint(map(squashed, grid.header)):
-            with suppress(UserError):
-                view = document.profiles(replace(hints, is_view=True))
-                if view.scale != COMPOSITIONAL:
-                    return view
-        raise
 
 
 def _has_taxa(axes: Iterable[list[str]]) -> bool:
@@ -148,7 +132,7 @@ def _abundance(profiles: Profiles, grid: Grid | None = None) -> dict[str, Any]:
         "kind": "abundance",
         "samples": len(table),
         "features": table.shape[1],
-        "features_are": profiles.kind,
+        "features_are": "unknown" if ASSUMED_TAXA in profiles.notes else profiles.kind,
         "profiler": profiles.profiler,
         "database": profiles.database,
         "scale": profiles.scale if profiles.kind == TAXA else as_view_scale(profiles.scale),

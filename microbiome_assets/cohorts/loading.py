@@ -97,6 +97,7 @@ def read_abundance(
             (*manifest.columns(), *filter(None, [source.id])),
             known_ids or ids_in_metadata,
             renamings=renamings,
+            holds_taxa=manifest.is_of_taxa,
         )
         path = files.locate(source)
         if is_shared:

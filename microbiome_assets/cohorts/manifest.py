@@ -146,6 +146,7 @@ class Manifest(_Section):
     ena_metadata: bool | None = None
     abundance: Sources = []
     views: dict[str, Annotated[Sources, Field(min_length=1)]] = {}
+    holds_taxa: bool = False
     profiler: Text | None = None
     taxonomy: Source | None = None
     renamings: Source | None = None
@@ -206,6 +207,11 @@ class Manifest(_Section):
                 if variable.name == "sample_id":
                     raise ValueError(f"'sample_id' cannot be {use}")
         return self
+
+    @property
+    def is_of_taxa(self) -> bool:
+        """Whether it says, or implies, that the abundance table holds taxa."""
+        return bool(self.holds_taxa or self.taxonomy or self.renamings)
 
     @property
     def uses_ena_metadata(self) -> bool:

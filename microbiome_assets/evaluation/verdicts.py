@@ -12,6 +12,7 @@ from microbiome_assets.checks.results import CONFOUNDED, PooledCohorts, Verdict
 from microbiome_assets.checks.signal import CHANCE, main_tests
 from microbiome_assets.checks.verdict import judge
 from microbiome_assets.cohorts.cohort import Cohort
+from microbiome_assets.cohorts.findings import IN_MANIFEST, Advice
 from microbiome_assets.cohorts.keys import OTHERS
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.evaluation.diagnoses import cohort_diagnoses
@@ -48,7 +49,7 @@ def cohort_verdict(scores: Validation, cohort: Cohort | None = None) -> Verdict:
 
 
 def predictions_verdict(
-    metrics: pd.DataFrame, predictions: pd.DataFrame, cohort: Cohort
+    metrics: pd.DataFrame, predictions: pd.DataFrame, cohort: Cohort, advice: Advice = IN_MANIFEST
 ) -> Verdict:
     """The verdict on a frozen model's scores of one cohort that has both classes."""
     aurocs = _aurocs(metrics)
@@ -60,6 +61,7 @@ def predictions_verdict(
         aurocs,
         _scored([(cohort, predictions)], aurocs, is_frozen=True),
         remark if is_swapped else "",
+        advice,
     )
 
 

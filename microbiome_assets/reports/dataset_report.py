@@ -49,7 +49,8 @@ from microbiome_assets.reports.sections import (
     performance_blocks,
 )
 from microbiome_assets.reports.verdicts import adjustment_blocks
-from microbiome_assets.reports.view_sections import applicable
+from microbiome_assets.reports.view_answers import narrower_tests
+from microbiome_assets.reports.view_sections import applicable, pooled_view_blocks
 from microbiome_assets.stats.results import MetaAnalysis
 from microbiome_assets.tables import AnyTables, Table
 
@@ -121,7 +122,7 @@ def dataset_report(
             verdict,
             settings,
             "in cohorts not used for training",
-            _held_out_evidence(tables),
+            _held_out_evidence(tables) + narrower_tests(scores.predictions),
             caveats,
             clinical=clinical,
             on_rates=on_rates,
@@ -151,7 +152,8 @@ def dataset_report(
         Section("Subgroups", subgroup_blocks(tables, verdict)),
         Section("Biomarkers", biomarker_blocks(tables, verdict, MetaAnalysis.meta_analysis)),
         Section("Panel", panel_blocks(tables, verdict)),
-        Section("Taxa", _taxa(tables)),
+        Section("Taxa", [] if all(map(lacks_taxa, cohorts.values())) else _taxa(tables)),
+        Section("Further views", pooled_view_blocks(tables, verdict)),
         Section("Model versions", _versions(tables)),
         methods_section(
             [
@@ -327,7 +329,8 @@ def _left_out(tables: AnyTables) -> list[Block]:
 
 def _taxa(tables: AnyTables) -> list[Block]:
     blocks = charts_of(tables, MetaAnalysis.meta_analysis, across_cohorts.meta_analysis_chart)
-    pooled = MetaAnalysis.meta_analysis.or_empty(tables).query("cohorts > 1").sort_values("p")
+    pooled = MetaAnalysis.meta_analysis.or_empty(MetaAnalysis.of(tables).of_view())
+    pooled = pooled.query("cohorts > 1").sort_values("p")
     if len(pooled):
         passed = (pooled["q"] < wording.LEVEL).sum()
         summary = (

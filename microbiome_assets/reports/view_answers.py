@@ -7,7 +7,7 @@ import pandas as pd
 from microbiome_assets.cohorts.views import joined, spoken
 from microbiome_assets.reports import wording
 from microbiome_assets.reports.page import Point
-from microbiome_assets.reports.scores import first
+from microbiome_assets.reports.scores import first, headline, where
 from microbiome_assets.reports.wording import estimate
 
 # The opening is one screen, and the section on performance has every view.
@@ -38,6 +38,17 @@ def each_view(views: Sequence[str], metrics: pd.DataFrame, gains: pd.DataFrame) 
     if rest := views[MOST_VIEWS:]:
         sentences.append(f"See Performance for {wording.listed(rest)}.")
     yield Point("What each view adds.", " ".join(sentences))
+
+
+def narrower_tests(held_out: pd.DataFrame) -> str:
+    """A sentence on the left-out cohorts that could not test the headline model's inputs."""
+    main = headline(held_out)
+    if not (others := sorted({*held_out["test"]} - {*where(held_out, **main)["test"]})):
+        return ""
+    return (
+        f" It leaves out {wording.listed(others)}, where not all of its inputs can be used. Scores "
+        "from fewer inputs include more cohorts, so compare them only by what a view adds."
+    )
 
 
 def reading(gain: pd.Series, beats_chance: bool) -> str:

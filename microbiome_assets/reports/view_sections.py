@@ -22,9 +22,10 @@ from microbiome_assets.stats.between_views.mediation import MOST_MEDIATORS, MOST
 from microbiome_assets.stats.between_views.network import MOST_FEATURES
 from microbiome_assets.tables import AnyTables
 
+_MOST_FEATURES = 10
 _OF_TAXA = (
     *(stats.DifferentialAbundance, stats.MethodAgreement, stats.Diversity, stats.Mediation),
-    *(stats.ExposureNetwork, stats.Cooccurrence, stats.ViewMediation, stats.MetaAnalysis),
+    *(stats.ExposureNetwork, stats.Cooccurrence, stats.ViewMediation),
     *(SelectedCovariates, Confounding, ExposurePredictability, Panel, DatasetPanel),
 )
 
@@ -58,6 +59,33 @@ def view_abundance_blocks(tables: AnyTables, verdict: Verdict) -> list[Block]:
     scales = CheckedCohort.cohort_views.or_empty(tables).set_index("view")["scale"]
     further = (view for view in result.views if view != MICROBIOME)
     return [charts.view_effects_chart(tables, view, scales.get(view, "")) for view in further]
+
+
+def pooled_view_blocks(tables: AnyTables, verdict: Verdict) -> list[Block]:
+    """The features of each further view that differ across a dataset's cohorts."""
+    table = stats.MetaAnalysis.meta_analysis.or_empty(tables)
+    if "view" not in table or verdict.word == CONFOUNDED:
+        return []
+    further = table[table["view"] != MICROBIOME].groupby("view", sort=False)
+    return [_pooled_features(str(view), rows) for view, rows in further]
+
+
+def _pooled_features(view: str, table: pd.DataFrame) -> Listing:
+    ranked = table[table["cohorts"] >= min(2, table["cohorts"].max())]
+    leading = ranked.head(_MOST_FEATURES)
+    shown = {
+        "Feature": leading["taxon"],
+        "Cohorts": leading["cohorts"].astype(str),
+        "Hedges' g": wording.estimates(leading.assign(value=leading["effect"]), signed=True),
+        "Corrected p": [wording.p_value(q, "q") for q in leading["q"]],
+    }
+    caption = (
+        f"Of {wording.counted(len(ranked), 'feature')}, a false discovery rate of 5% leaves "
+        f"{(ranked['q'] < wording.LEVEL).sum():,}. Each cohort's standardised difference, on a log "
+        "scale and above zero where cases have more, is pooled with random effects."
+    )
+    name, title = f"meta_analysis_of_{view}", f"What differs most in {view}"
+    return Listing(name, title, pd.DataFrame(shown), table, caption, list(shown)[1:])
 
 
 def between_views_blocks(tables: AnyTables) -> list[Block]:

@@ -1,4 +1,4 @@
-"""Each taxon's case-control difference, pooled over cohorts with random effects."""
+"""Each feature's case-control difference, pooled over cohorts with random effects."""
 
 from collections.abc import Iterator, Sequence
 
@@ -9,7 +9,12 @@ from scipy.special import ndtr, ndtri, stdtr
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.people.links import linked
 from microbiome_assets.cohorts.results import CohortLinks
+from microbiome_assets.cohorts.views import COMPOSITIONAL, MICROBIOME, TRANSFORMED
+from microbiome_assets.cohorts.views.shared import shared_views
+from microbiome_assets.cohorts.views.values import values_of
+from microbiome_assets.stats.adjusted.logs import floored_logs
 from microbiome_assets.stats.adjusted.standardised import adjusted_hedges_g
+from microbiome_assets.stats.between_views.features import usable_views
 from microbiome_assets.stats.multiple_testing import bh
 from microbiome_assets.stats.results import MetaAnalysis
 from microbiome_assets.stats.subjects import one_per_subject
@@ -22,17 +27,34 @@ _POOLED = ["effect", "standard_error", "tau_squared", "i_squared", "hartung_knap
 def meta_analysis(cohorts: Sequence[Cohort], links: CohortLinks | None = None) -> MetaAnalysis:
     """Pool Hedges' g of log abundance, with Paule and Mandel's (1982) between-cohort variance.
 
-    A taxon is pooled over the cohorts in which it varies. With one such cohort the result is that
-    cohort's effect, and heterogeneity is missing. A cohort's covariates are adjusted for.
+    A feature is pooled over the cohorts in which it varies. With one such cohort the result is that
+    cohort's effect, and heterogeneity is missing. A cohort's covariates are adjusted for. Each
+    further view that the cohorts share has a false discovery rate of its own.
 
     >>> from microbiome_assets.cohorts.simulation import simulate_cohort
     >>> cohorts = [simulate_cohort(seed=seed, name=f"site{seed}").cohort for seed in range(3)]
     >>> int(meta_analysis(cohorts)["meta_analysis"]["cohorts"].max())
     3
     """
-    effects = pd.concat(
-        map(cohort_effects, _without_repeats(linked(cohorts, links))), ignore_index=True
+    people = list(_without_repeats(linked(cohorts, links)))
+    shared = shared_views({cohort.name: cohort.samples for cohort in cohorts})
+    views = [view for view in shared if len(cohorts) == 1 or not shared[view].why_not]
+    of_taxa = _pooled(pd.concat(map(cohort_effects, people), ignore_index=True))
+    if not views:
+        return of_taxa
+    by_view = {MICROBIOME: of_taxa}
+    for view in views:
+        if effects := [_view_effects(one, view) for one in people if view in usable_views(one)]:
+            by_view[view] = _pooled(pd.concat(effects, ignore_index=True))
+    return MetaAnalysis.stacked(
+        [
+            MetaAnalysis.of({name: table.assign(view=view) for name, table in result.items()})
+            for view, result in by_view.items()
+        ]
     )
+
+
+def _pooled(effects: pd.DataFrame) -> MetaAnalysis:
     effects = effects.sort_values(["taxon", "cohort"], ignore_index=True)
     estimates, errors = effects["effect"].to_numpy(), effects["standard_error"].to_numpy()
     rows_of = effects.groupby("taxon").indices
@@ -46,8 +68,10 @@ def meta_analysis(cohorts: Sequence[Cohort], links: CohortLinks | None = None) -
     p = 2 * ndtr(-np.abs(pooled["effect"] / pooled["standard_error"]))
     pooled = _with_interval(pooled).assign(p=p, q=bh(p))
     return MetaAnalysis(
-        meta_analysis=pooled.sort_values("p", kind="stable", ignore_index=True),
-        cohort_effects=_with_interval(effects),
+        meta_analysis=pooled.sort_values("p", kind="stable", ignore_index=True)[
+            list(MetaAnalysis.meta_analysis.columns)
+        ],
+        cohort_effects=_with_interval(effects)[list(MetaAnalysis.cohort_effects.columns)],
     )
 
 
@@ -56,7 +80,9 @@ def cohort_effects(cohort: Cohort) -> pd.DataFrame:
     from statsmodels.stats.meta_analysis import effectsize_smd
 
     if cohort.covariates.shape[1]:
-        return adjusted_hedges_g(cohort)
+        taxa = present_taxa(cohort)
+        logs = pd.DataFrame(log_abundance(taxa.to_numpy()), columns=taxa.columns, copy=False)
+        return adjusted_hedges_g(cohort, logs)
     cohort = one_per_subject(cohort)
     taxa, is_case = present_taxa(cohort), cohort.label.to_numpy() == 1
     names, effect, variance = taxa.columns[:0], np.empty(0), np.empty(0)
@@ -77,6 +103,16 @@ def cohort_effects(cohort: Cohort) -> pd.DataFrame:
             "adjusted_for": "",
         }
     )
+
+
+def _view_effects(cohort: Cohort, name: str) -> pd.DataFrame:
+    """The same in the samples that have a further view, on a log scale unless it is transformed."""
+    cohort = cohort[cohort.samples.has(name)]
+    view = cohort.samples.views[name]
+    features = view.table.columns[(view.table.abs() > 0).any()]
+    values = values_of(view.table, features, view.scale == COMPOSITIONAL).astype(float)
+    logs = values if view.scale == TRANSFORMED else floored_logs(values)
+    return adjusted_hedges_g(cohort, pd.DataFrame(logs, columns=features, copy=False))
 
 
 def _without_repeats(cohorts: Sequence[Cohort]) -> Iterator[Cohort]:

@@ -7,9 +7,11 @@ from microbiome_assets.checks.overlap.views import shared_view_findings
 from microbiome_assets.checks.pooling import choose_cohorts
 from microbiome_assets.cli.main import app
 from microbiome_assets.cohorts.cohort import Cohort, pool
+from microbiome_assets.cohorts.formats.profiles import Hints
 from microbiome_assets.cohorts.inspection import inspect_file
 from microbiome_assets.cohorts.manifest import Source, read_manifest
 from microbiome_assets.cohorts.new_samples import read_new_samples
+from microbiome_assets.cohorts.people.links import find_links
 from microbiome_assets.cohorts.remote.sources import MIRROR_VARIABLE, locate
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.digests import checksum
@@ -264,3 +266,93 @@ def test_the_multiomics_examples(key, cases, controls, scale):
     view = cohort.samples.views["metabolites"]
     assert (cohort.label.sum(), len(cohort), view.scale) == (cases, cases + controls, scale)
     assert view.present.all()
+
+
+def test_samples_that_have_only_a_view_are_kept_apart_from_the_taxa(tmp_path):
+    samples = metadata(IDS).assign(tube=[f"T{900 - n}" for n in range(30)])
+    taxa, acids = counts(30).iloc[5:].copy(), amounts().set_axis(samples["tube"])
+    taxa.iloc[0], acids.iloc[0] = 0, acids.iloc[20]
+    view = written(tmp_path, acids.drop(acids.index[1]).to_csv(), "v.csv")
+    assembly = add(tmp_path, taxa, samples, views={"acids": view}, exposures="age")
+    write_part(tmp_path, "cohort", assembly.checked())
+    cohort = read_part(tmp_path, "cohort")
+    rest = cohort.without_taxa
+    assert list(cohort.samples.ids) == list(IDS[6:])
+    assert sorted(rest.samples.ids) == ["P00", "P02", "P03", "P04", "P05"]
+    assert list(rest.samples.views) == ["acids", "exposome"]
+    assert rest.label.sort_index().tolist() == [1, 1, 0, 1, 0]
+    assert rest.samples.table("acids").loc["P03", "m2"] == amounts().loc["P03", "m2"]
+    assert rest.samples.groups["P00"] == cohort.samples.groups["P20"]
+    assert assembly.left_out == {"P01": "no profile"}
+    assert len(assembly.tables().checked_cohort) == 29
+    assert "microbiome: 5 of 29 samples lack it" in finding(assembly, "views_joined").message
+
+
+def test_taxa_whose_absence_tells_the_label_are_kept_out(tmp_path):
+    view = written(tmp_path, amounts().iloc[:-1].to_csv(), "v.csv")
+    assembly = add(tmp_path, counts(30).drop(IDS[:20:2]), metadata(IDS), views={"acids": view})
+    assert list(assembly.checked().samples.views) == ["acids"]
+    assert assembly.left_out == {"P29": "only taxa, which are kept out"}
+    message = finding(assembly, "label_giveaways").message
+    assert "microbiome (missing for 10 of 15 cases and 0 of 15 controls)" in message
+
+
+def test_a_measurement_in_two_cohorts_links_them_without_any_taxa():
+    other = amounts(seed=2)
+    other.iloc[7] = amounts().iloc[3]
+    links = find_links([site("a", amounts(), taxa=False), site("b", other, taxa=False)])
+    assert links.cross_cohort_duplicates.to_numpy().tolist() == [["a", "P03", "b", "P07"]]
+
+
+SPARSE = amounts().where(amounts(seed=3) > 60, 0)
+
+
+@pytest.mark.parametrize(
+    ("name", "table", "kind"),
+    [
+        ("peak{}", SPARSE.round(), "metabolites"),
+        ("M30{}T45", SPARSE.div(SPARSE.sum(axis=1), axis=0), "metabolites"),
+        ("X12{}", amounts(), "features"),
+        ("X12{}", (1000 * SPARSE).round(), "features"),
+        ("feature_{}", SPARSE, "features"),
+        ("feature_{}", np.log(amounts() / 60), "features"),
+        ("feature_{}", SPARSE.round(), "unknown"),
+        ("X12{}", SPARSE.div(SPARSE.sum(axis=1), axis=0), "unknown"),
+        ("Otu{}", SPARSE, "taxa"),
+        ("ASV_{}", SPARSE.round(), "taxa"),
+        ("{:032x}", SPARSE, "taxa"),
+    ],
+)
+@pytest.mark.parametrize("samples_in", ["rows", "columns"])
+def test_values_tell_what_a_table_holds_where_names_do_not(tmp_path, name, table, kind, samples_in):
+    table = table.set_axis([name.format(n + 10) for n in range(24)], axis=1)
+    file = written(tmp_path, (table if samples_in == "rows" else table.T).to_csv())
+    about = inspect_file(file, Hints(samples_in=samples_in))
+    assert (about["features_are"], about["samples"], about["features"]) == (kind, 30, 24)
+
+
+def test_the_user_can_say_that_a_table_holds_taxa_and_a_slip_makes_no_view(tmp_path):
+    table = amounts().add_prefix("X")
+    assert add(tmp_path, table, metadata(IDS), holds_taxa=True).checked().has_taxa
+    assert loaded(tmp_path).has_taxa
+    table = SPARSE.round().add_prefix("X")
+    table.iloc[3, 3] = -4
+    with pytest.raises(UserError, match="negative"):
+        profiles_of(tmp_path, table.to_csv(), samples_in="rows")
+
+
+@pytest.mark.parametrize(
+    ("table", "code", "scale"),
+    [
+        (amounts(), -999, "concentration"),
+        (amounts(), -1, "concentration"),
+        (np.log2(amounts()), -9, "transformed"),
+        (np.log(amounts() / 60), -999, "transformed"),
+    ],
+)
+def test_a_code_for_missing_is_no_value(tmp_path, table, code, scale):
+    gaps = np.eye(30, 24, dtype=bool)
+    assembly = add_view(tmp_path, table.mask(gaps, code))
+    view = assembly.checked().samples.views["acids"]
+    assert view.scale == scale and f"24 cells hold {code}," in assembly.views[0]["notes"]
+    np.testing.assert_allclose(view.table, table.mask(gaps))

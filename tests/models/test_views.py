@@ -15,14 +15,19 @@ from microbiome_assets.cohorts.views import comparisons, headline_inputs, inputs
 from microbiome_assets.errors import UserError
 from microbiome_assets.evaluation.biomarkers import biomarkers, robust_taxa
 from microbiome_assets.evaluation.cross_cohort import cross_cohort
+from microbiome_assets.evaluation.frozen.thresholds import local_threshold
 from microbiome_assets.evaluation.frozen.validation import evaluate
+from microbiome_assets.evaluation.participants.summary import participants
+from microbiome_assets.evaluation.participants.traits import traits_of
 from microbiome_assets.evaluation.verdicts import validate
 from microbiome_assets.models.ensemble import Ensemble
 from microbiome_assets.models.predictor import Predictor
 from microbiome_assets.models.registry import make_model
 from microbiome_assets.models.saving import load_model, save_model
 from microbiome_assets.reports.answers import answer
+from microbiome_assets.reports.view_answers import narrower_tests
 from microbiome_assets.stats.auroc import auroc
+from microbiome_assets.stats.meta_analysis import meta_analysis
 
 BOTH = "microbiome+acids"
 PLANTED = [f"acid{number}" for number in range(4)]
@@ -178,6 +183,8 @@ def test_predict_scores_each_sample_from_the_views_that_it_has(tmp_path):
     [
         (ACIDS * 1000, "another unit"),
         (ACIDS / 10, "another unit"),
+        (ACIDS * 2, "times higher"),
+        (ACIDS[:12] / 2, "another unit"),
         (np.log(ACIDS), "negative"),
         (np.log1p(ACIDS), "scale"),
         (ACIDS.div(ACIDS.sum(axis=1), axis=0), "another unit"),
@@ -214,3 +221,78 @@ def test_evaluate_uses_and_guards_a_view():
     assert set(evaluate(predictor(), new).predictions.inputs) == {"microbiome", BOTH}
     with pytest.raises(UserError, match="another unit"):
         evaluate(predictor(), replace(new, samples=new.samples.with_tables({"acids": ACIDS * 50})))
+
+
+def without_taxa(cohort: Cohort, rows) -> Cohort:
+    rows = np.isin(np.arange(len(cohort)), rows)
+    rest = replace(cohort[rows], samples=cohort.samples[rows].view("acids"))
+    return replace(cohort[~rows], without_taxa=rest)
+
+
+def test_samples_without_taxa_are_scored_out_of_fold_and_change_no_model():
+    cohort = without_taxa(study(effect=1.5), range(0, 80, 5))
+    result = validate(cohort, QUICK, ["ensemble", "ridge"])
+    alone = validate(replace(cohort, without_taxa=None), QUICK, ["ensemble", "ridge"])
+    scores = result.predictions.pivot(index="sample_id", columns=["model", "inputs"]).probability
+    assert scores.count().tolist() == [64, 80, 80, 80]
+    rest = scores.loc[cohort.without_taxa.samples.ids, "ensemble"]
+    assert list(rest[BOTH]) == list(rest["acids"])
+    assert auroc(cohort.without_taxa.label.to_numpy(), rest[BOTH].to_numpy()) > 0.9
+    assert len(result.predictions.merge(alone.predictions)) == len(alone.predictions)
+    gains = [own.added_value.query("reference_inputs == 'microbiome'") for own in (result, alone)]
+    assert list(gains[0].value) == pytest.approx(list(gains[1].value))
+    assert participants(traits_of(cohort)).participants.people[:2].sum() == 80
+
+
+def test_a_view_that_two_of_three_cohorts_have_is_tested_and_pooled():
+    third = replace(study(2), samples=study(2).samples.view("microbiome"))
+    cohorts = [OLD, without_taxa(NEW, range(0, 80, 10)), third]
+    across = cross_cohort(cohorts, lambda name: {}, Settings())
+    scores = across.held_out_metrics.query("model == 'ensemble' and metric == 'auroc'")
+    scores, rows = scores.set_index("inputs"), across.held_out_predictions
+    assert scores.cohorts.to_dict() == {"microbiome": 3, "acids": 2, BOTH: 2}
+    assert scores.value[BOTH] > 0.9
+    assert len(rows.query(f"model == 'ensemble' and inputs == '{BOTH}'")) == 160
+    assert "leaves out site2" in narrower_tests(rows)
+
+    in_grams = replace(NEW, samples=NEW.samples.with_tables({"acids": ACIDS / 1000}))
+    pooled = meta_analysis([OLD, in_grams, third]).of_view("acids").meta_analysis
+    assert set(pooled.cohorts) == {2} and set(pooled.taxon[pooled.q < 0.01]) == set(PLANTED)
+    assert pooled.effect[:4].mean() == pytest.approx(1.8, abs=0.15)
+
+
+def test_predict_and_evaluate_score_a_sample_without_taxa_from_its_view():
+    alone = predictor("acids").predict(ACIDS[:12]).set_index("sample_id")
+    rows = predictor().predict(TAXA[2:12], views={"acids": ACIDS[:12]}).set_index("sample_id")
+    assert list(rows.inputs) == [BOTH] * 10 + ["acids"] * 2
+    only = predictor().predict(views={"acids": ACIDS[:12]}).set_index("sample_id")
+    for column in ("probability", "threshold", "driver_features"):
+        assert rows[column][10:].tolist() == alone[column][:2].tolist() == only[column][:2].tolist()
+    assert set(rows.driver_taxa[10:]) == {""}
+
+    new = study(1, effect=1.5)
+    result = evaluate(predictor(), without_taxa(new, range(0, 80, 5)))
+    assert result.scores.inputs.value_counts().to_dict() == {BOTH: 64, "acids": 16}
+    assert result.predictions.inputs.value_counts().to_dict() == {BOTH: 80, "microbiome": 64}
+    telling = evaluate(predictor(), without_taxa(new, np.flatnonzero(new.label)[:25]))
+    assert telling.scores.inputs.value_counts().to_dict() == {"acids": 80}
+    assert list(telling.left_out.variable) == ["microbiome"]
+
+
+def test_a_local_threshold_holds_for_every_set_of_views_that_is_scored():
+    new = study(1, effect=1.5)
+    local = local_threshold(predictor(), new, 0.75)
+    for tables in ((TAXA, {}), (None, {"acids": ACIDS}), (TAXA, {"acids": ACIDS})):
+        rows = local.predict(tables[0], views=tables[1], drivers=0)[new.label.to_numpy() == 0]
+        assert (rows.call == "control").mean() == pytest.approx(0.75, abs=0.03)
+    few = local_threshold(predictor(), lacking(new, np.flatnonzero(new.label == 0)[3:]))
+    assert set(few.predict(TAXA, views={"acids": ACIDS}, drivers=0).inputs) == {"microbiome"}
+    assert few.predict(views={"acids": ACIDS}, drivers=0).probability.isna().all()
+    own = evaluate(local_threshold(predictor("acids"), new), new)
+    assert set(own.scores.status) == {"case"}
+
+
+def test_cases_alone_and_another_sites_offsets_are_no_other_unit():
+    offsets = np.exp(np.random.default_rng(0).normal(0, 0.5, 30))
+    for table in (ACIDS[NEW.label == 1], ACIDS * offsets, ACIDS * 1.2):
+        assert predictor("acids").predict(table, drivers=0).probability.notna().mean() > 0.9

@@ -12,6 +12,10 @@ Decimal = Annotated[
     Literal["point", "comma"] | None,
     typer.Option(help="The decimal mark, if numbers such as 1,234 leave it open."),
 ]
+HoldsTaxa = Annotated[
+    bool,
+    typer.Option("--holds-taxa", help="The table is of taxa, though its names do not show it."),
+]
 MissingAsZero = Annotated[
     bool, typer.Option("--missing-as-zero", help="Read empty and NA abundances as zero.")
 ]

@@ -1,11 +1,10 @@
-"""The further views of samples that a saved model is to score."""
+"""The options that name further views."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from microbiome_assets.cli.add import named_values
 from microbiome_assets.errors import UserError
 
 Views = Annotated[
@@ -14,8 +13,16 @@ Views = Annotated[
 ]
 
 
-def view_files(options: list[str] | None) -> dict[str, Path]:
+def view_files(options: list[str] | None) -> dict[str, list[Path]]:
     given = named_values("--view", options or [], "metabolites=mtb.tsv")
-    if twice := [name for name, files in given.items() if files[1:]]:
-        raise UserError(f"--view names {twice[0]} twice. Give one file, or one folder.")
-    return {name: Path(files[0]).expanduser() for name, files in given.items()}
+    return {name: [Path(file).expanduser() for file in files] for name, files in given.items()}
+
+
+def named_values(option: str, texts: list[str], example: str) -> dict[str, list[str]]:
+    parsed: dict[str, list[str]] = {}
+    for text in texts:
+        name, _, value = text.partition("=")
+        if not name or not value:
+            raise UserError(f"Write {option} with the view's name, as in {example}, not {text!r}.")
+        parsed.setdefault(name, []).append(value)
+    return parsed

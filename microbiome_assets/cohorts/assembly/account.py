@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from microbiome_assets.cohorts.cohort import Cohort
-from microbiome_assets.cohorts.findings import BlockedError, Finding
+from microbiome_assets.cohorts.findings import IN_MANIFEST, Advice, BlockedError, Finding
 from microbiome_assets.cohorts.results import CheckedCohort
 
 
@@ -19,6 +19,7 @@ class Assembly:
         left_out: The reason why each sample that is not in the cohort is not.
         subcohorts: The manifest's matched and unmatched samples, if it lists them.
         views: How each further view was read, and how many samples have it.
+        advice: The words in which findings on this cohort name their remedies.
     """
 
     source: pd.DataFrame
@@ -27,6 +28,7 @@ class Assembly:
     left_out: dict[str, str] = field(default_factory=dict)
     subcohorts: pd.DataFrame = field(default_factory=pd.DataFrame)
     views: list[dict[str, Any]] = field(default_factory=list)
+    advice: Advice = IN_MANIFEST
 
     def tables(self) -> CheckedCohort:
         cohort = self.checked().scorable

@@ -12,7 +12,7 @@ import pandas as pd
 from microbiome_assets.cohorts.assembly import requirements
 from microbiome_assets.cohorts.assembly.account import Assembly
 from microbiome_assets.cohorts.cohort import Cohort, Records
-from microbiome_assets.cohorts.findings import BlockedError, listing
+from microbiome_assets.cohorts.findings import IN_MANIFEST, Advice, BlockedError, listing
 from microbiome_assets.cohorts.formats.profiles import TAXA
 from microbiome_assets.cohorts.manifest import TRAIN, VARIABLE_KEYS, Manifest, Variable
 from microbiome_assets.cohorts.metadata.joining import (
@@ -64,9 +64,10 @@ def assemble(
     abundance: RawAbundance,
     raw: RawMetadata,
     raw_views: RawViews | None = None,
+    advice: Advice = IN_MANIFEST,
 ) -> Assembly:
     """Join, label and check a cohort's raw tables."""
-    assembly = Assembly(abundance.abundance_source)
+    assembly = Assembly(abundance.abundance_source, advice=advice)
     # Reading refuses the files that would fail these two.
     assembly.record("unique_ids", True, "No sample id occurs twice.")
     views = views_among(abundance, raw_views)
@@ -118,7 +119,7 @@ def _build(
     else:
         requirements.check_diagnosed(assembly, label[labelled], int(others.sum()), manifest)
     groups, finding = group_samples(
-        table, metadata, label, others, manifest.subject, [*views.values()]
+        table, metadata, label, others, manifest.subject, [*views.values()], assembly.advice
     )
     assembly.findings.append(finding)
     if is_training:

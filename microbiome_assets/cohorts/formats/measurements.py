@@ -10,8 +10,8 @@ import pandas as pd
 from microbiome_assets.cohorts.findings import BlockedError, listing
 from microbiome_assets.cohorts.formats import names
 from microbiome_assets.cohorts.formats.grid import Grid
+from microbiome_assets.cohorts.formats.kinds import kind_of_view
 from microbiome_assets.cohorts.formats.profiles import (
-    FEATURES,
     FUNCTIONS,
     METABOLITES,
     TAXA,
@@ -25,37 +25,11 @@ from microbiome_assets.cohorts.formats.profiles import (
 from microbiome_assets.cohorts.formats.sample_tables import distinct_names
 from microbiome_assets.cohorts.limits import check_limit
 from microbiome_assets.cohorts.scales import transformation_of
-from microbiome_assets.cohorts.taxa.spelling import is_latin, is_species
 from microbiome_assets.cohorts.views import COMPOSITIONAL, TRANSFORMED
-from microbiome_assets.cohorts.views.scales import view_scale_of
+from microbiome_assets.cohorts.views.scales import missing_codes, view_scale_of
 from microbiome_assets.errors import UserError
 
 _BELOW_LIMIT = re.compile(r"(?i)\s*(<.+|b?l?lo[dq]|bdl|blq|n\.?d\.?|not detected)\s*")
-_FEWEST_COMPOUNDS = 0.25
-
-
-def holds_metabolites(grid: Grid) -> bool:
-    """Whether the names along the top or down the side are those of compounds."""
-    sides = [grid.header[1:], grid.column(0)[1:]]
-    if any(names.share(_is_taxon, side) > 0.3 for side in sides):
-        return False
-    return any(
-        len(side) >= 5 and _are_compounds(side) and names.share(is_latin, other) < 0.5
-        for side, other in (sides, sides[::-1])
-    )
-
-
-def _are_compounds(features: Sequence[str]) -> bool:
-    tried = features[:: 1 + len(features) // 400]
-    # Samples may be named after a treatment, as in Saline_1, but not each after another.
-    found = {re.sub(r"[\W_]*\d+$", "", name) for name in tried if names.is_compound(name)}
-    return len(found) > _FEWEST_COMPOUNDS * len(tried)
-
-
-def _is_taxon(name: str) -> bool:
-    if names.is_surely_taxon(name):
-        return not name.lower().startswith("feature")
-    return is_species(name) and is_latin(name) and not names.is_compound(name)
 
 
 def zero_below_limit(grid: Grid) -> int:
@@ -74,7 +48,11 @@ def zero_below_limit(grid: Grid) -> int:
 
 def finish_view(raw: RawProfiles, name: str, hints: Hints) -> Profiles:
     """Keep the features under their own names. A second table of taxa is read as the first is."""
-    kind = _kind(raw)
+    if codes := missing_codes(raw.values, hints.scale):
+        is_code, named = np.isin(raw.values, codes), " and ".join(f"{code:g}" for code in codes)
+        note = f"{is_code.sum():,} cells hold {named}, which is taken for a code, as if empty."
+        raw = replace(raw, values=np.where(is_code, np.nan, raw.values), notes=[*raw.notes, note])
+    kind = kind_of_view(raw)
     if kind == TAXA and hints.scale != TRANSFORMED:
         counted = np.nan_to_num(raw.values)
         if not transformation_of(counted):
@@ -105,15 +83,6 @@ def finish_view(raw: RawProfiles, name: str, hints: Hints) -> Profiles:
         kind=kind,
     )
     return scaled(profiles, hints)
-
-
-def _kind(raw: RawProfiles) -> str:
-    if raw.kind == FUNCTIONS:
-        return FUNCTIONS
-    if _are_compounds(raw.features):
-        return METABOLITES
-    is_profile = raw.stacked is not None or (raw.lineages and any(raw.lineages))
-    return TAXA if is_profile or names.share(_is_taxon, raw.features) > 0.5 else FEATURES
 
 
 def scaled(profiles: Profiles, hints: Hints) -> Profiles:

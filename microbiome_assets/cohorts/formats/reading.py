@@ -9,7 +9,13 @@ from pathlib import Path
 import pandas as pd
 
 from microbiome_assets.cohorts.findings import listing
-from microbiome_assets.cohorts.formats import profilers, r_objects, sample_tables, spreadsheets
+from microbiome_assets.cohorts.formats import (
+    kinds,
+    profilers,
+    r_objects,
+    sample_tables,
+    spreadsheets,
+)
 from microbiome_assets.cohorts.formats.biom_tables import is_biom, read_biom
 from microbiome_assets.cohorts.formats.delimited import read_delimited
 from microbiome_assets.cohorts.formats.functions import read_humann
@@ -17,11 +23,11 @@ from microbiome_assets.cohorts.formats.grid import Grid
 from microbiome_assets.cohorts.formats.long_tables import widened
 from microbiome_assets.cohorts.formats.measurements import (
     finish_view,
-    holds_metabolites,
     zero_below_limit,
 )
 from microbiome_assets.cohorts.formats.plain import with_ids_on_top
 from microbiome_assets.cohorts.formats.profiles import (
+    TAXA,
     Hints,
     Profiles,
     RawProfiles,
@@ -152,7 +158,38 @@ class Document:
             return _read_phyloseq(phyloseq, name, hints)
         if hints.decimal and not grid.decimal:
             grid = replace(grid, decimal=hints.decimal)
-        hints = replace(hints, is_view=hints.is_view or holds_metabolites(grid))
+        if hints.is_view or hints.holds_taxa or kinds.holds_metabolites(grid):
+            return self._read(grid, replace(hints, is_view=hints.is_view or not hints.holds_taxa))
+        return self._read(grid, hints) if hints.known_taxa else self._taxa_or_view(grid, hints)
+
+    def _taxa_or_view(self, grid: Grid, hints: Hints) -> Profiles:
+        """Under names that say nothing, numbers that cannot be reads are no taxa's."""
+        try:
+            profiles = self._read(grid, hints)
+        except UserError:
+            if not kinds.names_taxa(grid) and (view := self._measurements(grid, hints)):
+                return view
+            raise
+        if not kinds.is_anonymous(profiles) or kinds.names_taxa(grid):
+            return profiles
+        if _could_be_taxa(profiles) or not (view := self._measurements(grid, hints)):
+            return replace(profiles, notes=[*profiles.notes, kinds.ASSUMED_TAXA])
+        return view
+
+    def _measurements(self, grid: Grid, hints: Hints) -> Profiles | None:
+        """The table as a further view, unless it may be one of taxa or of metadata."""
+        try:
+            view = self._read(grid, replace(hints, is_view=True))
+        except UserError:
+            return None
+        is_wide = view.table.shape[1] >= max(5, 2 * view.metadata.shape[1])
+        if view.kind == TAXA or not is_wide or _could_be_taxa(view):
+            return None
+        note = "Neither its names nor its values are those of taxa. If they are, add --holds-taxa."
+        return replace(view, notes=[*view.notes, note])
+
+    def _read(self, grid: Grid, hints: Hints) -> Profiles:
+        name = self.content.name
         below_limit = hints.is_view and zero_below_limit(grid)
         if is_taxonomy(grid):
             kind = f" ({self.content.artifact})" if self.content.artifact else ""
@@ -192,6 +229,11 @@ class Document:
         if is_biom(self.content):
             return self.profiles(Hints()).metadata.reset_index(names="sample_id")
         return sample_tables.table_of_xml(self.content.data, self.content.name)
+
+
+def _could_be_taxa(profiles: Profiles) -> bool:
+    table = profiles.table
+    return not kinds.are_peaks(table.columns.tolist()) and kinds.could_be_reads(table.to_numpy())
 
 
 def _finished(raw: RawProfiles, name: str, hints: Hints) -> Profiles:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from microbiome_assets.cohorts.findings import Finding, listing
+from microbiome_assets.cohorts.findings import IN_MANIFEST, Advice, Finding, listing
 from microbiome_assets.cohorts.formats import names
 from microbiome_assets.cohorts.limits import FEWEST_PEOPLE_PER_CLASS
 from microbiome_assets.cohorts.metadata.tables import ID
@@ -38,6 +38,7 @@ def group_samples(
     others: np.ndarray,
     subject: str | None,
     views: Sequence[View] = (),
+    advice: Advice = IN_MANIFEST,
 ) -> tuple[pd.Series, Finding]:
     """Each sample's group. `others` marks those of another diagnosis, which no fold holds."""
     ids, remarks = table.index, []
@@ -72,7 +73,7 @@ def group_samples(
         remarks.append(
             f"The person is told by {' and '.join(found)}: {len(ids):,} samples are of "
             f"{len(set(groups)):,} people, each kept on one side of every split. If that is wrong, "
-            f"set `subject: {ID}` in the manifest."
+            f"{advice.setting('subject', ID)}."
         )
     if len(own := pairs[~others[pairs].any(axis=1)]):
         shown = listing(f"{ids[a]} = {ids[b]}" for a, b in own)

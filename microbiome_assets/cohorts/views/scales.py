@@ -12,6 +12,7 @@ from microbiome_assets.cohorts.views import (
 )
 
 _SAMPLES_JUDGED, _FEATURES_JUDGED, _FEWEST_VALUES = 300, 500, 10
+_MOST_CODES, _HIGHEST_FAR_CODE = 3, -9
 # The log2 of the largest peak areas stays below this.
 _GREATEST_LOGARITHM = 45
 # Amounts have a long upper tail, with a skewness of 2 or more. Their logarithms have none.
@@ -48,6 +49,28 @@ def view_scale_of(
     if are_counts and not are_compounds and (known == 0).any():
         return COMPOSITIONAL, "it holds counts"
     return CONCENTRATION, "its values are not negative, and add up to no common total"
+
+
+def missing_codes(values: np.ndarray, scale: ViewScale | None = None) -> list[float]:
+    """The negative numbers that stand for a missing value, and that no transformation gives.
+
+    >>> amounts = np.random.default_rng(0).lognormal(3, 1, (40, 20))
+    >>> logs, gaps = np.log(amounts / 20), np.eye(40, 20, dtype=bool)
+    >>> [missing_codes(x) for x in (np.where(gaps, -1, amounts), np.where(gaps, -99, logs), logs)]
+    [[-1.0], [-99.0], []]
+    """
+    negative = np.unique(values[values < 0])
+    whole = negative[negative % 1 == 0][:_MOST_CODES]
+    if not len(whole):
+        return []
+    rest = np.where(np.isin(values, whole), np.nan, values)
+    if len(whole) == len(negative):
+        # A few small whole numbers may be levels, or the floor of some logarithms.
+        is_varied = len(np.unique(rest[rest >= 0])) > _FEWEST_VALUES
+        scale = scale or (view_scale_of(rest)[0] if is_varied else TRANSFORMED)
+        return whole[(whole <= _HIGHEST_FAR_CODE) | (scale != TRANSFORMED)].tolist()
+    low, high = np.nanmin(rest), np.nanmax(rest)
+    return whole[whole <= min(low - 2 * (high - low), _HIGHEST_FAR_CODE)].tolist()
 
 
 def as_view_scale(scale: str) -> ViewScale:

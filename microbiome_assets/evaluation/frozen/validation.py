@@ -9,7 +9,7 @@ from microbiome_assets.checks.design import design_findings
 from microbiome_assets.checks.results import Verdict
 from microbiome_assets.cohorts.assembly import Assembly
 from microbiome_assets.cohorts.cohort import Cohort
-from microbiome_assets.cohorts.findings import left_out_notes, listing
+from microbiome_assets.cohorts.findings import Advice, left_out_notes, listing
 from microbiome_assets.cohorts.limits import FEWEST_PEOPLE_PER_CLASS
 from microbiome_assets.cohorts.views import comparisons
 from microbiome_assets.errors import UserError
@@ -53,7 +53,7 @@ def evaluate(
     predictor = model if isinstance(model, Predictor) else Predictor.load(model)
     title = title or ("the model" if model is predictor else f"the model in {model}")
     assembly = assembly_of(cohort)
-    whole = assembly.checked()
+    whole, advice = assembly.checked(), assembly.advice
     given = whole.scorable
     found = score_frozen(predictor, given, assembly.source["profiler"].iloc[0])
     left_out = assembly.left_out | found.left_out
@@ -72,7 +72,7 @@ def evaluate(
     # The checks of the design need the abundances as the files have them, to see their depth.
     scored = tested.samples.ids
     as_given = given[given.samples.ids.isin(scored)]
-    findings = [*assembly.findings, *design_findings(whole[whole.samples.ids.isin(scored)])]
+    findings = [*assembly.findings, *design_findings(whole[whole.samples.ids.isin(scored)], advice)]
     apart = dict.fromkeys(others["sample_id"], "another diagnosis, which is reported apart")
     checked = replace(assembly, cohort=as_given, findings=findings, left_out=left_out | apart)
     others = others[others["inputs"] == widest].assign(cohort=given.name)
@@ -89,7 +89,7 @@ def evaluate(
     return Evaluation(
         **own,
         **validation,
-        **_verdict(validation, as_given),
+        **_verdict(validation, as_given, advice),
         **checked.tables(),
         **other_diagnoses({given.name: given}, others),
         **participants(traits),
@@ -120,10 +120,12 @@ def _validation(rows: pd.DataFrame, found: FrozenScores, seed: int) -> Validatio
     return Validation(**tables)
 
 
-def _verdict(validation: Validation, cohort: Cohort) -> Verdict:
+def _verdict(validation: Validation, cohort: Cohort, advice: Advice) -> Verdict:
     cases, controls = (cohort.samples.groups[cohort.label == kind].nunique() for kind in (1, 0))
     if min(cases, controls) >= FEWEST_PEOPLE_PER_CLASS:
-        return predictions_verdict(validation.validation_metrics, validation.predictions, cohort)
+        return predictions_verdict(
+            validation.validation_metrics, validation.predictions, cohort, advice
+        )
     reason = (
         f"A signal cannot be judged: that takes {FEWEST_PEOPLE_PER_CLASS} people in each class, "
         f"and there are {cases:,} among the cases and {controls:,} among the controls."

@@ -81,14 +81,17 @@ def held_out_chart(tables: AnyTables) -> Chart:
 @of_taxa
 def meta_analysis_chart(tables: AnyTables) -> Chart:
     """A forest plot of the taxa with the strongest pooled evidence."""
-    table, title = MetaAnalysis.of(tables).meta_analysis, "Taxa that differ across cohorts"
+    table, title = (
+        MetaAnalysis.of(tables).of_view().meta_analysis,
+        "Taxa that differ across cohorts",
+    )
     several = table["cohorts"].max() > 1
     ranked = table[table["cohorts"] > 1] if several else table
     shown = ranked.dropna(subset="p").sort_values("p", kind="stable").head(MOST_TAXA)
     if shown.empty:
         return Chart("meta_analysis", title, "No taxon varies enough to be compared.", {}, None)
     shown = shown.reset_index(drop=True)
-    effects = MetaAnalysis.of(tables).cohort_effects
+    effects = MetaAnalysis.of(tables).of_view().cohort_effects
     effects = effects[effects["taxon"].isin(shown["taxon"])]
     series = signed_series(shown)
     notes = [
@@ -116,7 +119,7 @@ def meta_analysis_chart(tables: AnyTables) -> Chart:
         else "The standardised difference in log abundance, with its 95% interval. No taxon is in "
         "more than one cohort, so nothing is pooled."
     ) + wording.the_first(len(shown), len(ranked), "taxa with the smallest p-values")
-    caption += adjusted_cohorts(MetaAnalysis.of(tables))
+    caption += adjusted_cohorts(MetaAnalysis.of(tables).of_view())
     numbers = {"meta_analysis": table, "cohort_effects": effects}
     return Chart("meta_analysis", title, caption, numbers, draw)
 
@@ -132,10 +135,10 @@ def adjusted_cohorts(result: MetaAnalysis) -> str:
 @of_taxa
 def forest_chart(tables: AnyTables, taxon: str) -> Chart:
     """The forest plot of any one taxon: each cohort's effect, and the pooled one."""
-    pooled = where(MetaAnalysis.of(tables).meta_analysis, taxon=taxon)
+    pooled = where(MetaAnalysis.of(tables).of_view().meta_analysis, taxon=taxon)
     if pooled.empty:
         raise UserError(f"{taxon!r} is not in meta_analysis. Give a name from its `taxon` column.")
-    effects = where(MetaAnalysis.of(tables).cohort_effects, taxon=taxon).sort_values(
+    effects = where(MetaAnalysis.of(tables).of_view().cohort_effects, taxon=taxon).sort_values(
         "effect", ascending=False
     )
     table = pd.concat([effects, pooled.assign(cohort="Pooled")], ignore_index=True)

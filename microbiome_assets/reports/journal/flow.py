@@ -31,7 +31,9 @@ def sample_flow(
     labelled = pd.concat(checked, names=["cohort"]).reset_index(0)
     unpooled = labelled["cohort"][~labelled["cohort"].isin(pooled)]
     scored = where(predictions, **headline(predictions))
-    unscored = len(labelled) - len(unpooled) - scored["sample_id"].nunique()
+    held_out = predictions["sample_id"].nunique()
+    unscored = len(labelled) - len(unpooled) - held_out
+    narrower = held_out - scored["sample_id"].nunique()
     joined = ~reasons.isin(_NOT_JOINED)
     cases = labelled["label"].sum()
     rows = [(f"samples {start}", len(labelled) + len(reasons), False)]
@@ -42,6 +44,7 @@ def sample_flow(
     rows.append((f"analysed: {_classes(cases, len(labelled) - cases)}", len(labelled), False))
     rows += _left_out("in " + unpooled + ", which is not pooled")
     rows += [("that could not be held out from training", unscored, True)] * (unscored > 0)
+    rows += [("scored only from fewer inputs", narrower, True)] * (narrower > 0)
     people = wording.counted(scored["group"].nunique(), "person", "people")
     step = f"scored by models that never saw them: {_classes(*class_sizes(scored))}, from {people}"
     rows.append((step, scored["sample_id"].nunique(), False))
