@@ -9,12 +9,22 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from microbiome_assets.evaluation.clinical_mediation import clinical_mediation
+from microbiome_assets.models.imputation import impute_variables
 from microbiome_assets.models.registry import MODELS
 from microbiome_assets.reports.cohort_report import cohort_report
 from microbiome_assets.reports.dataset_report import dataset_report
 from microbiome_assets.reports.methods import cohort_methods
 from microbiome_assets.reports.scores import first
-from tests.reports.analysed import AWKWARD, SETTINGS, cohort_tables, dataset_tables, versions
+from microbiome_assets.stats.mediation import mediation_links
+from tests.reports.analysed import (
+    AWKWARD,
+    SETTINGS,
+    awkward_cohort,
+    cohort_tables,
+    dataset_tables,
+    versions,
+)
 from tests.system.browser import browser_page
 
 ABOUT = {"citation": "<b>A study</b>", "ena": "", "simulated": True, "versions": {"numpy": "2.4"}}
@@ -85,6 +95,19 @@ def test_users_names_stay_text():
     np.testing.assert_allclose(
         saved["p"], cohort_tables("awkward")["differential_abundance"]["p"], 1e-4
     )
+
+
+def test_exposures_that_are_all_covariates_are_not_said_to_be_lacking():
+    cohort = awkward_cohort()
+    exposures = impute_variables(cohort.samples, 0).exposures
+    settings = SETTINGS.model_copy(update={"covariates": list(exposures)})
+    tables = only() | mediation_links(cohort, exposures, settings)
+    tables |= clinical_mediation(cohort, exposures, settings)
+    text = words(cohort_report("demo.adjusted", tables, settings, ABOUT))
+    assert "mediation needs an exposure that is not a covariate" in text
+    assert "is not already adjusted for as a covariate" in text
+    assert "alone reach an AUROC" in text
+    assert not re.search("no (clinical (variable|model)|exposure)", text)
 
 
 def test_optimistic_figures_stay_in_the_audit():
