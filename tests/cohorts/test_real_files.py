@@ -8,7 +8,7 @@ from microbiome_assets.cohorts.formats.profiles import Hints
 from microbiome_assets.cohorts.formats.reading import Document, with_taxonomy
 from microbiome_assets.cohorts.inspection import inspect_file
 from microbiome_assets.cohorts.loading import load_cohort
-from microbiome_assets.cohorts.taxa.lineages import sum_to_rank
+from microbiome_assets.cohorts.taxa.lineages import at_rank
 from microbiome_assets.errors import UserError
 from tests.cohorts.study_files import written
 from tests.shared_files import shared_file
@@ -96,7 +96,7 @@ def test_a_header_alone_and_a_taxonomy_are_refused():
 )
 def test_unnamed_genera_are_not_merged_across_families(table, taxonomy):
     profiles = with_taxonomy(opened(table).profiles(Hints()), opened(taxonomy))
-    genera = sum_to_rank(profiles.table, profiles.lineages, "genus")
+    genera, _ = at_rank(profiles.table, profiles.lineages, "genus")
     assert {"Bacteroides", "unclassified Lachnospiraceae", "unclassified Clostridiales"} < set(
         genera
     )

@@ -11,7 +11,7 @@ from itertools import chain, islice
 import numpy as np
 
 from microbiome_assets.cohorts.limits import check_shape
-from microbiome_assets.cohorts.values import NumberReader, is_missing
+from microbiome_assets.cohorts.values import NumberReader, is_missing, squashed
 from microbiome_assets.errors import UserError
 
 NumberedRow = tuple[int, list[str]]
@@ -77,6 +77,11 @@ class Grid:
     @cached_property
     def header(self) -> list[str]:
         return self.row(0)
+
+    @cached_property
+    def headings(self) -> list[str]:
+        """The header's names, squashed."""
+        return list(map(squashed, self.header))
 
     def raw_row(self, row: int) -> list[str]:
         return self.packed[row].split(_JOINT)

@@ -7,10 +7,10 @@ from microbiome_assets.cohorts.findings import BlockedError, listing
 from microbiome_assets.cohorts.formats import names
 from microbiome_assets.cohorts.formats.grid import Grid
 from microbiome_assets.cohorts.formats.measures import choose_measure
+from microbiome_assets.cohorts.formats.plain import names_a_taxon
 from microbiome_assets.cohorts.formats.profiles import Hints, abundances
 from microbiome_assets.cohorts.limits import check_shape
-from microbiome_assets.cohorts.taxa.spelling import is_latin, is_species, rank_of_word
-from microbiome_assets.cohorts.values import squashed
+from microbiome_assets.cohorts.taxa.spelling import is_latin, rank_of_word
 from microbiome_assets.errors import UserError
 
 _WIDEST = 400
@@ -26,9 +26,9 @@ def widened(grid: Grid, hints: Hints) -> tuple[Grid, pd.DataFrame] | None:
     """The wide table and the columns that describe its samples, or None if this one is not long."""
     if not 3 <= len(grid.header) <= _WIDEST or len(grid) < 3:
         return None
-    if names.share(_names_a_taxon, grid.header[1:]) > 0.5:
+    if names.share(names_a_taxon, grid.header[1:]) > 0.5:
         return None
-    headers = [squashed(name) for name in grid.header]
+    headers = grid.headings
     tried = grid.cells(range(1, len(grid), 1 + len(grid) // 100), range(len(headers)))
     about_taxa = [
         c
@@ -36,9 +36,8 @@ def widened(grid: Grid, hints: Hints) -> tuple[Grid, pd.DataFrame] | None:
         if headers[c] not in _SAMPLE_HEADINGS[:3] and _describes_taxa(headers[c], cells)
     ]
     if hints.is_view:
-        about_taxa = [c for c, name in enumerate(headers) if name in _FEATURE_HEADINGS][
-            :1
-        ] or about_taxa
+        about_features = [c for c, name in enumerate(headers) if name in _FEATURE_HEADINGS]
+        about_taxa = about_features[:1] or about_taxa
     if not about_taxa:
         return None
     grid = _without_units_and_total(grid, about_taxa)
@@ -85,13 +84,9 @@ def _without_units_and_total(grid: Grid, about_taxa: list[int]) -> Grid:
     return grid.with_rows([0, *range(1 + int(has_units), len(grid) - has_total)])
 
 
-def _names_a_taxon(name: str) -> bool:
-    return names.is_surely_feature(name) or (is_species(name) and is_latin(name))
-
-
 def _describes_taxa(heading: str, cells: tuple[str, ...]) -> bool:
     def is_taxon(name: str) -> bool:
-        return _names_a_taxon(name) or rank_of_word(name) != "genus"
+        return names_a_taxon(name) or rank_of_word(name) != "genus"
 
     if heading in _TAXON_HEADINGS or names.share(is_taxon, cells) > 0.5:
         return True
@@ -104,7 +99,7 @@ def _sample_column(grid: Grid, table: pd.DataFrame, taxa: np.ndarray, hints: Hin
     """The column whose values repeat, each with every taxon at most once."""
     repeating = [c for c in table if table[c].nunique() <= len(table) / 2]
     fitting = [c for c in repeating if not table[[c]].assign(taxon=taxa).duplicated().any()]
-    heading = {squashed(grid.header[c]): c for c in reversed(list(table))}
+    heading = {grid.headings[c]: c for c in reversed(list(table))}
     named = [heading[name] for name in _SAMPLE_HEADINGS if name in heading]
     if found := [c for c in named if c in fitting]:
         return found[0]

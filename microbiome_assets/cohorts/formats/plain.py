@@ -41,11 +41,11 @@ def read_plain(grid: Grid, hints: Hints, samples_in: str | None = None) -> RawPr
 def with_ids_on_top(grid: Grid) -> Grid:
     """LEfSe and its like put the classes on the first line, and the ids on a later one."""
     classes = grid.header[1:]
-    if len(set(classes)) > 0.75 * len(classes) or _names_a_taxon(grid.header[0]):
+    if len(set(classes)) > 0.75 * len(classes) or names_a_taxon(grid.header[0]):
         return grid
     for row in range(1, min(len(grid), 20)):
         label, *cells = grid.row(row)
-        if _names_a_taxon(label):
+        if names_a_taxon(label):
             break
         is_named = squashed(label) in (*names.SAMPLE_ID, *names.SUBJECT)
         are_words = all(any(map(str.isalpha, cell)) for cell in cells)
@@ -54,7 +54,7 @@ def with_ids_on_top(grid: Grid) -> Grid:
     return grid
 
 
-def _names_a_taxon(label: str) -> bool:
+def names_a_taxon(label: str) -> bool:
     return names.is_surely_feature(label) or (is_species(label) and is_latin(label))
 
 
@@ -64,7 +64,7 @@ def _require_header(grid: Grid, hints: Hints) -> None:
     if np.isnan(top).mean() > 0.2:
         return
     top, corner = top[~np.isnan(top)], grid.header[0]
-    is_taxon = _names_a_taxon(corner) and squashed(corner) not in names.ANNOTATION
+    is_taxon = names_a_taxon(corner) and squashed(corner) not in names.ANNOTATION
     is_data = is_taxon or (bool(corner) and _is_id(corner, hints))
     if is_data or (len(set(top)) < len(top) and ((top % 1).any() or (top == 0).sum() > 1)):
         raise UserError(
@@ -87,12 +87,12 @@ def _text_columns(grid: Grid) -> list[int]:
 
 def _label_column(grid: Grid, usual_names: Sequence[str]) -> int:
     """The column that names the rows: the first, unless it only numbers them or holds values."""
-    first, text = squashed(grid.header[0]), _text_columns(grid)
+    first, text = grid.headings[0], _text_columns(grid)
     if first in names.TAXON_NUMBER and usual_names is names.TAXON_ID:
-        return next((c for c in text if squashed(grid.header[c]) in usual_names), 0)
+        return next((c for c in text if grid.headings[c] in usual_names), 0)
     if first in usual_names or (0 in text and first not in names.ANNOTATION | names.VARIABLE):
         return 0
-    headers = [squashed(cell) for cell in grid.header]
+    headers = grid.headings
     named = [headers.index(name) for name in usual_names if name in headers]
     counts_up = bool((np.diff(grid.numbers[1:, 0]) == 1).all() and grid.numbers[1, 0] in (0, 1))
     if not first and not counts_up:
@@ -134,8 +134,8 @@ def _orientation(grid: Grid, hints: Hints) -> str:
             return "columns" if ids_across > ids_down else "rows"
     if max(latin_across, latin_down) >= 0.5 and min(latin_across, latin_down) < 0.25:
         return "rows" if latin_across > latin_down else "columns"
-    headers = set(map(squashed, grid.header))
-    if squashed(grid.header[0]) in set(names.TAXON_ID) - {"name"} or headers & set(names.LINEAGE):
+    headers = set(grid.headings)
+    if grid.headings[0] in set(names.TAXON_ID) - {"name"} or headers & set(names.LINEAGE):
         return "columns"
     if len(taxonomy_columns(grid)) > 2:
         return "columns"
@@ -159,7 +159,7 @@ def _orientation_of_view(
     compounds_down = max(names.share(names.is_compound, labels) for labels in down)
     if abs(compounds_across - compounds_down) > 0.2:
         return "rows" if compounds_across > compounds_down else "columns"
-    return "rows" if squashed(grid.header[0]) in names.SAMPLE_ID[:3] else None
+    return "rows" if grid.headings[0] in names.SAMPLE_ID[:3] else None
 
 
 def _variables(
@@ -208,7 +208,7 @@ def _samples_in_rows(grid: Grid, hints: Hints) -> RawProfiles:
 
 def _samples_in_columns(grid: Grid, hints: Hints) -> RawProfiles:
     id_column = _label_column(grid, names.TAXON_ID)
-    headers = [squashed(name) for name in grid.header]
+    headers = grid.headings
     empty = np.isnan(grid.numbers[1:]).all(axis=0)
     text = {c for c in _text_columns(grid) if empty[c]}
     columns = [
@@ -252,7 +252,7 @@ def _samples_in_columns(grid: Grid, hints: Hints) -> RawProfiles:
 
 def taxon_ids(grid: Grid, rows: Sequence[int]) -> list[str] | None:
     """The rows' NCBI ids, if a column has them. MetaPhlAn lists the ancestors' first."""
-    headers = [squashed(name) for name in grid.header[:40]]
+    headers = grid.headings[:40]
     column = next((c for c, name in enumerate(headers) if name in names.TAXON_NUMBER), None)
     if column is None:
         return None
@@ -264,7 +264,7 @@ def taxon_ids(grid: Grid, rows: Sequence[int]) -> list[str] | None:
 def _labels_and_lineages(
     grid: Grid, id_column: int, text: set[int]
 ) -> tuple[list[str], list[str] | None]:
-    headers = [squashed(name) for name in grid.header]
+    headers = grid.headings
     labels = grid.column(id_column)
     lineages = lineages_in_columns(grid, skip=id_column)
     if headers[id_column] in names.TAXON_NUMBER:

@@ -32,7 +32,7 @@ def _one_sample(
 
 def read_sylph(grid: Grid, hints: Hints) -> RawProfiles | None:
     """What `sylph-tax` writes: one sample's profile, or merged ones."""
-    headers = [squashed(name) for name in grid.header]
+    headers = grid.headings
     if "cladename" not in headers:
         return None
     if {"relativeabundance", "sequenceabundance"} <= set(headers):
@@ -54,7 +54,7 @@ def read_sylph(grid: Grid, hints: Hints) -> RawProfiles | None:
 
 def read_metaphlan(grid: Grid, hints: Hints) -> RawProfiles | None:
     """MetaPhlAn 2 to 4: one sample's profile, or merged ones."""
-    headers = [squashed(name) for name in grid.header]
+    headers = grid.headings
     banner = " ".join([*grid.comments, *grid.header[:2]]).lower()
     marked = "#mpa_v" in banner or re.search(r"metaphlan\d?_analysis", banner)
     if not (marked or headers[0] == "cladename"):
@@ -87,11 +87,11 @@ def read_metaphlan(grid: Grid, hints: Hints) -> RawProfiles | None:
 
 def read_motus(grid: Grid, hints: Hints) -> RawProfiles | None:
     """mOTUs 2 to 4. A species keeps its cluster's id, since many clusters share a name."""
-    first = squashed(grid.header[0])
+    first = grid.headings[0]
     if first not in ("motu", "consensustaxonomy", "motus2clade", "motus3clade"):
         return None
     raw = read_plain(grid, hints, "columns")
-    if first == "motu" and len(grid.header) > 2 and squashed(grid.header[1]) in names.LINEAGE:
+    if first == "motu" and len(grid.header) > 2 and grid.headings[1] in names.LINEAGE:
         described = dict(zip(grid.column(0), grid.column(1), strict=True))
         raw.features = [_motu_name(motu, described[motu]) for motu in raw.features]
     if raw.samples == ["unnamed sample"]:
@@ -115,7 +115,7 @@ def read_kraken_report(grid: Grid, hints: Hints) -> RawProfiles | None:
     """A report of Kraken, KrakenUniq or Bracken, or several joined by `combine_kreports`."""
     if len(grid.header) < 6:
         return None
-    headers = [squashed(name) for name in grid.header]
+    headers = grid.headings
     combined = headers[:3] == ["perc", "totall", "totlvl"]
     unique = headers[1:3] == ["reads", "taxreads"]
     start = int(combined or unique)
@@ -197,7 +197,7 @@ def read_bracken(grid: Grid, hints: Hints) -> RawProfiles | None:
 
 def read_mothur(grid: Grid, hints: Hints) -> RawProfiles | None:
     """A `.shared` or `.relabund` file. Of several OTU definitions, 0.03 or else the first."""
-    headers = [squashed(name) for name in grid.header[:3]]
+    headers = grid.headings[:3]
     if headers[:2] != ["label", "group"] or not re.match("num", headers[-1]):
         return None
     labels, groups, sizes = (grid.column(column) for column in range(3))
@@ -216,7 +216,7 @@ def read_mothur(grid: Grid, hints: Hints) -> RawProfiles | None:
 
 def read_mothur_summary(grid: Grid, hints: Hints) -> RawProfiles | None:
     """A `.tax.summary`, whose `rankID` gives each taxon's place in the tree."""
-    if [squashed(name) for name in grid.header[:4]] != _SUMMARY_COLUMNS:
+    if grid.headings[:4] != _SUMMARY_COLUMNS:
         return None
     places = grid.column(1)[1:]
     taxa = dict(zip(places, grid.column(2)[1:], strict=True))
@@ -232,7 +232,7 @@ def read_mothur_summary(grid: Grid, hints: Hints) -> RawProfiles | None:
 
 def read_table(grid: Grid, hints: Hints) -> RawProfiles:
     """Any other table. Some tools can still be told by their corner cell or their taxa."""
-    is_qiime = squashed(grid.header[0]) == "otuid" and grid.header[0].startswith("#")
+    is_qiime = grid.headings[0] == "otuid" and grid.header[0].startswith("#")
     raw = read_plain(grid, hints, "columns" if is_qiime else None)
     if names.share(names.is_function, raw.features) > 0.5:
         return as_functions(raw, grid.name)

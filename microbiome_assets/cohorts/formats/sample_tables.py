@@ -12,7 +12,6 @@ from microbiome_assets.cohorts.formats.grid import Grid, tidy
 from microbiome_assets.cohorts.formats.unpacking import refusing_damage
 from microbiome_assets.cohorts.limits import check_limit
 from microbiome_assets.cohorts.metadata.decimal_marks import with_settled_marks
-from microbiome_assets.cohorts.values import squashed
 from microbiome_assets.errors import UserError
 
 
@@ -47,7 +46,7 @@ def table_of_grid(grid: Grid, decimal: str | None = None) -> pd.DataFrame:
 
 
 def format_of_grid(grid: Grid) -> str:
-    headers = set(map(squashed, grid.header))
+    headers = set(grid.headings)
     if {"run", "biosample"} <= headers:
         return "SRA run table"
     if "runaccession" in headers:

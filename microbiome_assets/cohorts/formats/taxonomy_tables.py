@@ -11,13 +11,13 @@ from microbiome_assets.cohorts.formats.profiles import require_unique
 from microbiome_assets.cohorts.taxa import lineages as taxonomy
 from microbiome_assets.cohorts.taxa.levels import RANK_WORDS, is_lineage, levels_of, with_semicolons
 from microbiome_assets.cohorts.taxa.spelling import is_placeholder, plain_name
-from microbiome_assets.cohorts.values import is_missing, squashed
+from microbiome_assets.cohorts.values import is_missing
 from microbiome_assets.errors import UserError
 
 
 def lineages_in_columns(grid: Grid, skip: int | None = None) -> list[str] | None:
     """Each row's lineage, from a lineage column or from a column for each rank."""
-    headers = ["" if c == skip else squashed(name) for c, name in enumerate(grid.header)]
+    headers = ["" if c == skip else name for c, name in enumerate(grid.headings)]
     for name in reversed(names.LINEAGE):
         if name in headers:
             cells = with_semicolons(grid.column(headers.index(name)))
@@ -57,7 +57,7 @@ def taxonomy_columns(grid: Grid) -> list[int]:
         if not found and names.share(lambda cell: len(levels_of(cell)) > 2, filled) > 0.5:
             if names.share(_has_higher_rank, filled) > 0.5:
                 return [column]
-        elif found and squashed(grid.header[column]) in names.ANNOTATION - set(RANK_WORDS):
+        elif found and grid.headings[column] in names.ANNOTATION - set(RANK_WORDS):
             break
         elif found or names.share(_has_higher_rank, filled) > 0.5:
             found.append(column)
@@ -77,9 +77,9 @@ def is_taxonomy(grid: Grid) -> bool:
     """Whether a table gives lineages and no abundances."""
     if _is_headless(grid) and not is_lineage(grid.header[0]):
         return names.share(is_lineage, grid.column(1)) > 0.5
-    if len(grid) < 2 or len(grid.header) > 30 or squashed(grid.header[0]) in names.SAMPLE_ID[:4]:
+    if len(grid) < 2 or len(grid.header) > 30 or grid.headings[0] in names.SAMPLE_ID[:4]:
         return False
-    headers = [squashed(name) for name in grid.header]
+    headers = grid.headings
     others = [c for c, name in enumerate(headers) if c and name not in names.ANNOTATION]
     if not np.isnan(grid.numbers[1:, others]).all():
         return False

@@ -10,7 +10,6 @@ from microbiome_assets.cohorts.formats.plain import read_plain
 from microbiome_assets.cohorts.formats.profiles import Hints, RawProfiles
 from microbiome_assets.cohorts.formats.stacked import parents_include_children, parents_of
 from microbiome_assets.cohorts.taxa.levels import levels_of
-from microbiome_assets.cohorts.values import squashed
 from microbiome_assets.errors import UserError
 
 # Root, Bacteria and cellular organisms: where they are, so are several ranks.
@@ -22,7 +21,7 @@ def read_taxpasta(grid: Grid, hints: Hints) -> RawProfiles | None:
 
     Some profilers count a clade's reads in each row, and some only the reads placed no deeper.
     """
-    headers = [squashed(name) for name in grid.header]
+    headers = grid.headings
     if headers[0] != "taxonomyid" and not {"taxonomyid", "rank"} <= set(headers):
         return None
     raw = replace(read_plain(grid, hints, "columns"), format="taxpasta")

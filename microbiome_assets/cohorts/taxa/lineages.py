@@ -127,29 +127,6 @@ def parent_in(lineage: Lineage) -> str:
     return named[-2] if len(named) > 1 else ""
 
 
-def sum_to_rank(table: pd.DataFrame, lineages: pd.Series, rank: str) -> pd.DataFrame:
-    """Sum a samples-by-taxa table to one rank. Each sample keeps its total.
-
-    >>> table = pd.DataFrame({"a": [1.0], "b": [2.0], "c": [4.0]})
-    >>> lineages = pd.Series({"a": "g__Blautia", "b": "g__Blautia", "c": "f__Rikenellaceae"})
-    >>> sum_to_rank(table, lineages, "genus").iloc[0].to_dict()
-    {'Blautia': 3.0, 'unclassified Rikenellaceae': 4.0}
-    """
-    return _summed(table, lineages, rank, Naming())[0]
-
-
-def _summed(
-    table: pd.DataFrame, lineages: pd.Series, rank: str, naming: Naming
-) -> tuple[pd.DataFrame, pd.Series]:
-    kept = RANKS[: RANKS.index(rank) + 1]
-    parsed = map(parse_lineage, lineages.reindex(table.columns).fillna(""))
-    cut = [{r: lineage[r] for r in kept if r in lineage} for lineage in parsed]
-    names = decide_names([Taxon(name_at_rank(own, rank), parent_in(own)) for own in cut], naming)
-    summed = sum_columns(table, names)
-    shortened = dict(zip(names, map(format_lineage, cut), strict=True))
-    return summed, pd.Series(shortened, dtype=str).reindex(summed.columns)
-
-
 def sum_columns(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
     """Give the columns new names, and add up those that share one."""
     codes, distinct = pd.factorize(pd.Index(names, dtype=str))
@@ -164,7 +141,13 @@ def sum_columns(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
 def at_rank(
     table: pd.DataFrame, lineages: pd.Series, rank: str | None, naming: Naming | None = None
 ) -> tuple[pd.DataFrame, pd.Series]:
-    """The table and its lineages at the rank of the settings; None changes nothing."""
+    """The table and its lineages summed to a rank; None changes nothing. Totals stay as they are.
+
+    >>> table = pd.DataFrame({"a": [1.0], "b": [2.0], "c": [4.0]})
+    >>> lineages = pd.Series({"a": "g__Blautia", "b": "g__Blautia", "c": "f__Rikenellaceae"})
+    >>> at_rank(table, lineages, "genus")[0].iloc[0].to_dict()
+    {'Blautia': 3.0, 'unclassified Rikenellaceae': 4.0}
+    """
     if rank is None:
         return table, lineages
     if not any(rank in parse_lineage(text) for text in lineages):
@@ -172,4 +155,12 @@ def at_rank(
             f"The setting `rank: {rank}` needs lineages that name the {rank}, and this table has "
             "none. Give a taxonomy file, or choose another rank."
         )
-    return _summed(table, lineages, rank, naming or Naming())
+    kept = RANKS[: RANKS.index(rank) + 1]
+    parsed = map(parse_lineage, lineages.reindex(table.columns).fillna(""))
+    cut = [{r: lineage[r] for r in kept if r in lineage} for lineage in parsed]
+    names = decide_names(
+        [Taxon(name_at_rank(own, rank), parent_in(own)) for own in cut], naming or Naming()
+    )
+    summed = sum_columns(table, names)
+    shortened = dict(zip(names, map(format_lineage, cut), strict=True))
+    return summed, pd.Series(shortened, dtype=str).reindex(summed.columns)

@@ -18,8 +18,9 @@ Floats = NDArray[np.float64]
 _MAX_STEPS = 200
 # Samples are taken in chunks of a fixed size, which shows the compiler that rows do not overlap.
 _CHUNK = 256
-# A chunk's rows. Three belong to the predictors: linear (l), log dispersion (s), zero logit (z).
-_PREDICTORS, _COUNTS, _DEPTH, _VALUE, _FIRST, _SECOND, _ROWS = 0, 3, 4, 5, 6, 9, 15
+# A chunk's rows. The first three are the predictors: linear (l), log dispersion (s) and zero
+# logit (z). The first and second derivatives are in these.
+_COUNTS, _DEPTH, _VALUE, _FIRST, _SECOND, _ROWS = 3, 4, 5, 6, 9, 15
 _compiled = compiled(error_model="numpy", fastmath={"contract"})
 
 
