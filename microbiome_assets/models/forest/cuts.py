@@ -74,9 +74,11 @@ def best_cut(node: Node, column: np.ndarray, best: float, room: Any) -> tuple[fl
                     continue
             share = sums & 0xFFFFFFFF
             squared, balance = float(sums >> 32) ** 2, float(share * (whole - share))
-            if balance >= least:
-                best_rank = rank if squared > best * balance else best_rank
-                best = max(best, squared / balance)
+            # The product settles ties. The quotient is compared too, or the compiled loop would
+            # start to divide only once the last cut was judged.
+            gain = squared / balance
+            if (balance >= least) & (gain >= best) & (squared > best * balance):
+                best, best_rank = gain, rank
     return best, best_rank
 
 
@@ -101,10 +103,9 @@ def best_cuts(
         if k + 1 >= node.min_leaf:
             squared, balance = _gain_parts(sums, node.whole)
             is_gap = load(block, k + 1) >> ROW_BITS > key >> ROW_BITS
-            allowed = is_gap & (balance >= node.least)
-            cut = where(allowed & (squared > gain * balance), key, cut)
-            own = where(allowed, squared / balance, -1)
-            gain = where(own > gain, own, gain)
+            own = squared / balance
+            better = is_gap & (balance >= node.least) & (own >= gain) & (squared > gain * balance)
+            gain, cut = where(better, own, gain), where(better, key, cut)
     return gain, (cut >> ROW_BITS) + 1
 
 
