@@ -13,9 +13,9 @@ from microbiome_assets.cohorts.cohort import Cohort, Records
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.stats.adjusted import adjusted_abundance
 from microbiome_assets.stats.adjusted.ancombc import ancombc
+from microbiome_assets.stats.basics.multiple_testing import FALSE_DISCOVERY_RATE
 from microbiome_assets.stats.count_tests import count_tests
 from microbiome_assets.stats.differential import compare_taxa
-from microbiome_assets.stats.multiple_testing import FALSE_DISCOVERY_RATE
 
 SOURCES = ("crc.YachidaS_2019", "crc_16s.baxter")
 STUDIES, PEOPLE, PLANTED, FOLD = 20, 120, 20, 8.0

@@ -26,7 +26,7 @@ from microbiome_assets.models.mhtp import MHTP
 from microbiome_assets.models.registry import make_model
 from microbiome_assets.reports import canvas
 from microbiome_assets.reports.curves import roc_curve
-from microbiome_assets.stats.taxon_tables import log_abundance
+from microbiome_assets.stats.inputs.taxa import log_abundance
 
 FIGURE = DOCS / "images" / "mhtp-zeller.png"
 # By model, the published AUC.

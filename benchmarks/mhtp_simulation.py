@@ -14,7 +14,7 @@ from microbiome_assets.models.mhtp import MHTP
 from microbiome_assets.models.sharing import shared_fits
 from microbiome_assets.parallel import parallel_map
 from microbiome_assets.reports import canvas
-from microbiome_assets.stats.auroc import auroc
+from microbiome_assets.stats.basics.auroc import auroc
 
 FIGURE = DOCS / "images" / "mhtp-simulation.png"
 TAXA, SIZES, DATA_SETS = 335, (50, 100), 15

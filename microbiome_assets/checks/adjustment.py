@@ -11,7 +11,7 @@ from scipy.stats import rankdata
 
 from microbiome_assets.checks.codings import residuals
 from microbiome_assets.checks.columns import Column
-from microbiome_assets.stats.auroc import auroc
+from microbiome_assets.stats.basics.auroc import auroc
 
 # Scored samples also train each other's models, which adds to the variance of any comparison.
 _VARIANCE_FACTOR = 2.0

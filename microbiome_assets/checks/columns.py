@@ -17,7 +17,7 @@ from microbiome_assets.cohorts.metadata.tables import ID
 from microbiome_assets.cohorts.people.grouping import value_codes
 from microbiome_assets.cohorts.values import column_like, squashed, value_key
 from microbiome_assets.cohorts.vocabulary import Meaning, meaning_of
-from microbiome_assets.stats.auroc import auroc
+from microbiome_assets.stats.basics.auroc import auroc
 
 EXPOSURE = "variables"
 INFERRED_DEPTH = "depth inferred from the table"

@@ -14,11 +14,11 @@ from microbiome_assets.atomic import staged
 from microbiome_assets.cohorts.assembly import Assembly, assemble
 from microbiome_assets.cohorts.covariates import require_covariates
 from microbiome_assets.cohorts.findings import IN_MANIFEST, Advice, BlockedError, listing
+from microbiome_assets.cohorts.formats.containers.r_objects import is_r_file
+from microbiome_assets.cohorts.formats.containers.spreadsheets import WORKBOOK
+from microbiome_assets.cohorts.formats.containers.unpacking import unpack
 from microbiome_assets.cohorts.formats.profiles import Hints
-from microbiome_assets.cohorts.formats.r_objects import is_r_file
 from microbiome_assets.cohorts.formats.reading import Document, profile_files
-from microbiome_assets.cohorts.formats.spreadsheets import WORKBOOK
-from microbiome_assets.cohorts.formats.unpacking import unpack
 from microbiome_assets.cohorts.keys import split_key
 from microbiome_assets.cohorts.limits import check_limit
 from microbiome_assets.cohorts.loading import read_abundance, read_metadata, read_views

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from microbiome_assets.cohorts.formats import names
-from microbiome_assets.cohorts.formats.embedded import is_unlike_taxa, naming_style
+from microbiome_assets.cohorts.formats.layouts.embedded import is_unlike_taxa, naming_style
 from microbiome_assets.cohorts.taxa.spelling import is_latin, is_species
 from microbiome_assets.cohorts.values import value_key
 

@@ -8,8 +8,8 @@ from microbiome_assets.cohorts.views import EXPOSOME
 from microbiome_assets.evaluation.results import SelectedCovariates
 from microbiome_assets.models.mhtp.mediators import microbiome_risk
 from microbiome_assets.stats.bayesian_mediation import bayesian_mediation
-from microbiome_assets.stats.exposure_tables import as_numbers, split_covariates
-from microbiome_assets.stats.subjects import one_per_subject
+from microbiome_assets.stats.inputs.exposures import as_numbers, split_covariates
+from microbiome_assets.stats.inputs.subjects import one_per_subject
 
 SELECTED_ABOVE = 0.5
 CONVERGED_BELOW = 1.05

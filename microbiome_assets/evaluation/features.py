@@ -8,7 +8,7 @@ from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.views import MICROBIOME, VARIABLE_KINDS
 from microbiome_assets.models.importances import IDENTITY
-from microbiome_assets.stats.categories import categories, encode
+from microbiome_assets.stats.inputs.categories import categories, encode
 
 TAXON = "taxon"
 

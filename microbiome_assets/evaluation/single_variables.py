@@ -9,7 +9,7 @@ from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.views import VARIABLE_KINDS
 from microbiome_assets.evaluation.results import Validation
 from microbiome_assets.evaluation.splits import Fold
-from microbiome_assets.stats.auroc import auroc
+from microbiome_assets.stats.basics.auroc import auroc
 
 
 def single_variables(cohort: Cohort, folds: Sequence[Fold]) -> pd.DataFrame:

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.models.forest import ForestClassifier, ForestRegressor
-from microbiome_assets.stats.categories import as_floats, categories
+from microbiome_assets.stats.inputs.categories import as_floats, categories
 
 
 class _OnDemand(list[Any]):

@@ -9,7 +9,7 @@ from scipy.special import ndtri
 
 from microbiome_assets.compiled import compiled
 from microbiome_assets.parallel import parallel_map
-from microbiome_assets.stats.correlation import ranks_of
+from microbiome_assets.stats.basics.correlation import ranks_of
 
 Floats = NDArray[np.float64]
 # Every variance is inverse-gamma with this shape, and with scale 1 but for the spikes'.

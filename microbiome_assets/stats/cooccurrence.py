@@ -5,11 +5,11 @@ import pandas as pd
 
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.settings import Settings
-from microbiome_assets.stats.correlation import correlate, correlation_p, unit_columns
-from microbiome_assets.stats.multiple_testing import bh
+from microbiome_assets.stats.basics.correlation import correlate, correlation_p, unit_columns
+from microbiome_assets.stats.basics.multiple_testing import bh
+from microbiome_assets.stats.inputs.subjects import one_per_subject
+from microbiome_assets.stats.inputs.taxa import log_abundance, present_taxa
 from microbiome_assets.stats.results import Cooccurrence
-from microbiome_assets.stats.subjects import one_per_subject
-from microbiome_assets.stats.taxon_tables import log_abundance, present_taxa
 from microbiome_assets.stats.wgcna import modules as wgcna
 
 # Memory grows with the square of the number of taxa, and time with its cube.

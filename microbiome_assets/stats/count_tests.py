@@ -6,9 +6,9 @@ from scipy.linalg import orth
 from scipy.special import expit
 
 from microbiome_assets.cohorts.cohort import Cohort
+from microbiome_assets.stats.basics.multiple_testing import bh
+from microbiome_assets.stats.basics.regression import fit_logistic
 from microbiome_assets.stats.mcc import mcc, quantile_strata
-from microbiome_assets.stats.multiple_testing import bh
-from microbiome_assets.stats.regression import fit_logistic
 from microbiome_assets.stats.zibb import zibb
 
 _STRATA = 5

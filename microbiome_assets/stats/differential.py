@@ -7,17 +7,17 @@ from scipy.special import ndtr
 
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.settings import Settings
-from microbiome_assets.stats.correlation import (
+from microbiome_assets.stats.basics.correlation import (
     centred_ranks,
     column_blocks,
     correlate,
     correlation_p,
 )
-from microbiome_assets.stats.exposure_tables import as_numbers, split_covariates
-from microbiome_assets.stats.multiple_testing import bh
+from microbiome_assets.stats.basics.multiple_testing import bh
+from microbiome_assets.stats.inputs.exposures import as_numbers, split_covariates
+from microbiome_assets.stats.inputs.subjects import one_per_subject
+from microbiome_assets.stats.inputs.taxa import log_abundance, present_taxa
 from microbiome_assets.stats.results import DifferentialAbundance
-from microbiome_assets.stats.subjects import one_per_subject
-from microbiome_assets.stats.taxon_tables import log_abundance, present_taxa
 
 _FOLD_CHANGE_QUANTILES = np.linspace(0.1, 0.9, 17)
 

@@ -12,10 +12,10 @@ from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.compiled import compiled
 from microbiome_assets.parallel import parallel_map
-from microbiome_assets.stats.correlation import column_blocks
+from microbiome_assets.stats.basics.correlation import column_blocks
 from microbiome_assets.stats.differential import wilcoxon
+from microbiome_assets.stats.inputs.subjects import one_per_subject
 from microbiome_assets.stats.results import Diversity
-from microbiome_assets.stats.subjects import one_per_subject
 
 # Above this many samples, permutations and the full spectrum are what the analysis costs.
 _LARGE_COHORT = 1000

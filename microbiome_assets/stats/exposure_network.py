@@ -6,18 +6,18 @@ import pandas as pd
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.parallel import parallel_map
-from microbiome_assets.stats.association import associate
-from microbiome_assets.stats.correlation import (
+from microbiome_assets.stats.basics.association import associate
+from microbiome_assets.stats.basics.correlation import (
     centred_ranks,
     column_blocks,
     correlate,
     correlation_p,
 )
-from microbiome_assets.stats.exposure_tables import as_numbers, usable_exposures
-from microbiome_assets.stats.multiple_testing import FALSE_DISCOVERY_RATE, bh
+from microbiome_assets.stats.basics.multiple_testing import FALSE_DISCOVERY_RATE, bh
+from microbiome_assets.stats.inputs.exposures import as_numbers, usable_exposures
+from microbiome_assets.stats.inputs.subjects import one_per_subject
+from microbiome_assets.stats.inputs.taxa import present_taxa
 from microbiome_assets.stats.results import ExposureNetwork
-from microbiome_assets.stats.subjects import one_per_subject
-from microbiome_assets.stats.taxon_tables import present_taxa
 
 # A taxon must be in this many samples, and an exposure off its commonest value in as many.
 _FEWEST_SAMPLES = 5

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from microbiome_assets.cohorts.alignment import by_sample_id
 from microbiome_assets.cohorts.gaps import beyond_chance, uneven_gaps
 from microbiome_assets.cohorts.samples import Samples
-from microbiome_assets.stats.auroc import auroc
+from microbiome_assets.stats.basics.auroc import auroc
 
 # High, because age is a strong predictor in a badly matched cohort and is still an exposure.
 LABEL_AUROC = 0.97

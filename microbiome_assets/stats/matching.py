@@ -6,8 +6,8 @@ from scipy.optimize import linear_sum_assignment
 
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.settings import Settings
-from microbiome_assets.stats.exposure_tables import usable_exposures
-from microbiome_assets.stats.subjects import one_per_subject
+from microbiome_assets.stats.inputs.exposures import usable_exposures
+from microbiome_assets.stats.inputs.subjects import one_per_subject
 
 # Two values of a numeric variable agree within this many of its standard deviations.
 _CALIPER = 0.5

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtr
 
 from microbiome_assets.errors import UserError
-from microbiome_assets.stats.regression import (
+from microbiome_assets.stats.basics.regression import (
     cross_products,
     fit_logistic,
     solve_normal_equations,

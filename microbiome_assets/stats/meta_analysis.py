@@ -14,11 +14,11 @@ from microbiome_assets.cohorts.views.shared import shared_views
 from microbiome_assets.cohorts.views.values import values_of
 from microbiome_assets.stats.adjusted.logs import floored_logs
 from microbiome_assets.stats.adjusted.standardised import adjusted_hedges_g
+from microbiome_assets.stats.basics.multiple_testing import bh
 from microbiome_assets.stats.between_views.features import usable_views
-from microbiome_assets.stats.multiple_testing import bh
+from microbiome_assets.stats.inputs.subjects import one_per_subject
+from microbiome_assets.stats.inputs.taxa import log_abundance, present_taxa
 from microbiome_assets.stats.results import MetaAnalysis
-from microbiome_assets.stats.subjects import one_per_subject
-from microbiome_assets.stats.taxon_tables import log_abundance, present_taxa
 
 _Z_95 = ndtri(0.975)
 _POOLED = ["effect", "standard_error", "tau_squared", "i_squared", "hartung_knapp_p"]

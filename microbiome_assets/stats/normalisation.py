@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 
 from microbiome_assets.cohorts.settings import Normalisation
 from microbiome_assets.errors import UserError
-from microbiome_assets.stats.correlation import ranks_of
+from microbiome_assets.stats.basics.correlation import ranks_of
 
 _CSS_SCALE = 1000
 _CSS_INSTABILITY = 0.1

@@ -7,7 +7,7 @@ from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.findings import Finding, listing
 from microbiome_assets.stats.differential import wilcoxon
 from microbiome_assets.stats.giveaways import giveaways_of
-from microbiome_assets.stats.subjects import one_per_subject
+from microbiome_assets.stats.inputs.subjects import one_per_subject
 
 MEASURES = {"depth": "sequencing depth", "host": "host share", "age": "age"}
 # An imbalance must be both unlikely by chance and large, or every big cohort would fail.

@@ -8,7 +8,7 @@ import openpyxl
 import pytest
 
 from microbiome_assets.cohorts import limits
-from microbiome_assets.cohorts.formats import unpacking
+from microbiome_assets.cohorts.formats.containers import unpacking
 from microbiome_assets.cohorts.inspection import inspect_file
 from microbiome_assets.errors import UserError
 from tests.cohorts.study_files import counts, profiles_of, written

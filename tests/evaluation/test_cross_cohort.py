@@ -15,7 +15,7 @@ from microbiome_assets.evaluation import cross_cohort as module
 from microbiome_assets.evaluation.cross_cohort import Earlier, cross_cohort, train_pooled
 from microbiome_assets.evaluation.predictions import fit_models
 from microbiome_assets.evaluation.validation import make_models
-from microbiome_assets.stats.auroc import auroc
+from microbiome_assets.stats.basics.auroc import auroc
 from tests.evaluation.probes import Probe, aurocs, with_samples, with_variables
 from tests.real_cohorts import real_cohort
 

@@ -16,7 +16,7 @@ from microbiome_assets.evaluation.splits import Fold, make_folds, shuffle_labels
 from microbiome_assets.evaluation.validation import cross_validate, make_models
 from microbiome_assets.models.bart import BartClassifier
 from microbiome_assets.models.registry import MODELS, make_model
-from microbiome_assets.stats.auroc import auroc
+from microbiome_assets.stats.basics.auroc import auroc
 from microbiome_assets.stats.differential import wilcoxon
 from tests.evaluation.probes import with_samples
 

@@ -7,7 +7,7 @@ from sklearn import metrics as sk
 
 from microbiome_assets.evaluation.metrics import paired_differences, summarise
 from microbiome_assets.evaluation.predictions import prediction_table
-from microbiome_assets.stats.auroc import auroc
+from microbiome_assets.stats.basics.auroc import auroc
 
 A, B = ("a", "microbiome"), ("b", "microbiome")
 scored_samples = st.lists(st.tuples(st.integers(0, 1), st.integers(0, 10)), max_size=40).map(

@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import ndtr
 
 from microbiome_assets.models.bart import BartClassifier
-from microbiome_assets.stats.auroc import auroc
+from microbiome_assets.stats.basics.auroc import auroc
 from tests.real_cohorts import real_cohort
 from tests.stats.spanish_study import reference
 

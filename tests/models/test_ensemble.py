@@ -13,7 +13,7 @@ from microbiome_assets.models.ensemble import Ensemble
 from microbiome_assets.models.ensemble.members import ExcessScore
 from microbiome_assets.models.random_forest import RandomForest
 from microbiome_assets.models.sharing import shared_fits
-from microbiome_assets.stats.auroc import auroc
+from microbiome_assets.stats.basics.auroc import auroc
 from tests.real_cohorts import real_cohort
 
 both_models = pytest.mark.parametrize("kind", [Ensemble, RandomForest])

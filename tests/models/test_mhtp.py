@@ -15,7 +15,7 @@ from microbiome_assets.models.mhtp import model as mhtp
 from microbiome_assets.models.mhtp.mediators import microbiome_risk
 from microbiome_assets.models.mhtp.selection import AssociationSelector
 from microbiome_assets.models.saving import load_model, save_model
-from microbiome_assets.stats.auroc import auroc
+from microbiome_assets.stats.basics.auroc import auroc
 from microbiome_assets.stats.count_tests import count_tests
 
 VARIANTS = [{}, {"learner": "bart"}, {"engineering": "hfe"}, {"engineering": None}]

@@ -15,7 +15,7 @@ from microbiome_assets.evaluation.validation import validate
 from microbiome_assets.models.moco_gcn import MocoGCN
 from microbiome_assets.models.moco_gcn import inputs as gcn_inputs
 from microbiome_assets.models.saving import save_model
-from microbiome_assets.stats.auroc import auroc
+from microbiome_assets.stats.basics.auroc import auroc
 from tests.real_cohorts import real_cohort
 
 

@@ -26,7 +26,7 @@ from microbiome_assets.models.registry import make_model
 from microbiome_assets.models.saving import load_model, save_model
 from microbiome_assets.reports.answers import answer
 from microbiome_assets.reports.view_answers import narrower_tests
-from microbiome_assets.stats.auroc import auroc
+from microbiome_assets.stats.basics.auroc import auroc
 from microbiome_assets.stats.meta_analysis import meta_analysis
 
 BOTH = "microbiome+acids"

@@ -14,10 +14,10 @@ from microbiome_assets.stats.cooccurrence import cooccurrence_network
 from microbiome_assets.stats.differential import differential_abundance
 from microbiome_assets.stats.diversity import diversity
 from microbiome_assets.stats.exposure_network import exposure_network
+from microbiome_assets.stats.inputs.subjects import one_per_subject
 from microbiome_assets.stats.matching import build_subcohorts
 from microbiome_assets.stats.mediation import mediation_links
 from microbiome_assets.stats.meta_analysis import meta_analysis
-from microbiome_assets.stats.subjects import one_per_subject
 from tests.evaluation.probes import with_samples
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import false_discovery_control, hypergeom, mannwhitneyu, rankdata, spearmanr
 
-from microbiome_assets.stats.association import associate
-from microbiome_assets.stats.correlation import centred_ranks, ranks_of
-from microbiome_assets.stats.multiple_testing import bh
+from microbiome_assets.stats.basics.association import associate
+from microbiome_assets.stats.basics.correlation import centred_ranks, ranks_of
+from microbiome_assets.stats.basics.multiple_testing import bh
 
 
 def p_value(variable, taxon):

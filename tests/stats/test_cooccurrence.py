@@ -8,7 +8,7 @@ from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.stats import cooccurrence
 from microbiome_assets.stats.cooccurrence import cooccurrence_network
-from microbiome_assets.stats.taxon_tables import log_abundance
+from microbiome_assets.stats.inputs.taxa import log_abundance
 from microbiome_assets.stats.wgcna import modules as wgcna
 from tests.shared_files import shared_file
 from tests.stats.spanish_study import reference

@@ -10,8 +10,8 @@ from scipy.stats import mannwhitneyu
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.cohorts.simulation import simulate_cohort
 from microbiome_assets.errors import UserError
+from microbiome_assets.stats.basics.multiple_testing import bh
 from microbiome_assets.stats.differential import compare_taxa, differential_abundance, wilcoxon
-from microbiome_assets.stats.multiple_testing import bh
 from tests.stats.spanish_study import reference, spain
 
 

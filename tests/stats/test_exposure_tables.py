@@ -5,7 +5,7 @@ import numpy as np
 from microbiome_assets.cohorts.cohort import Records
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.cohorts.simulation import simulate_cohort
-from microbiome_assets.stats.exposure_tables import split_covariates
+from microbiome_assets.stats.inputs.exposures import split_covariates
 
 
 def test_a_cohorts_covariates_are_adjusted_for_beside_those_of_the_settings():

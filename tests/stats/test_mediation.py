@@ -7,8 +7,8 @@ from benchmarks.mediation_level import SIMULATIONS, shuffled_screens, simulated_
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.settings import Settings
-from microbiome_assets.stats.association import associate
-from microbiome_assets.stats.correlation import centred_ranks
+from microbiome_assets.stats.basics.association import associate
+from microbiome_assets.stats.basics.correlation import centred_ranks
 from microbiome_assets.stats.mediation import links as mediation
 from microbiome_assets.stats.mediation import mediation_links
 from microbiome_assets.stats.mediation.links import screen

@@ -5,8 +5,8 @@ from numpy.testing import assert_allclose
 from scipy.special import expit
 
 from microbiome_assets.errors import UserError
+from microbiome_assets.stats.basics.regression import fit_logistic
 from microbiome_assets.stats.mediation_effects import bootstrap_weights, mediate
-from microbiome_assets.stats.regression import fit_logistic
 from tests.stats.spanish_study import reference, spain
 
 R_NAMES = {"acme": "acme_avg", "ade": "ade_avg"}

@@ -9,7 +9,7 @@ from microbiome_assets.checks.pooling import choose_cohorts
 from microbiome_assets.checks.results import PooledCohorts
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.findings import Finding
-from microbiome_assets.stats.taxon_tables import present_taxa
+from microbiome_assets.stats.inputs.taxa import present_taxa
 
 
 def shared_taxa_findings(

@@ -10,8 +10,8 @@ import pandas as pd
 
 from microbiome_assets.cohorts.findings import BlockedError
 from microbiome_assets.cohorts.formats import names
+from microbiome_assets.cohorts.formats.containers.unpacking import Content, refusing_damage
 from microbiome_assets.cohorts.formats.profiles import RawProfiles, require_unique
-from microbiome_assets.cohorts.formats.unpacking import Content, refusing_damage
 from microbiome_assets.cohorts.limits import check_limit, check_shape
 from microbiome_assets.cohorts.taxa.levels import RANKS
 from microbiome_assets.cohorts.values import column_like

@@ -6,8 +6,8 @@ from dataclasses import replace
 import pandas as pd
 
 from microbiome_assets.cohorts.formats import names
-from microbiome_assets.cohorts.formats.grid import Grid
-from microbiome_assets.cohorts.formats.plain import read_plain
+from microbiome_assets.cohorts.formats.containers.grid import Grid
+from microbiome_assets.cohorts.formats.layouts.plain import read_plain
 from microbiome_assets.cohorts.formats.profiles import FUNCTIONS, Hints, RawProfiles
 from microbiome_assets.cohorts.taxa.lineages import sum_columns
 from microbiome_assets.cohorts.values import squashed

@@ -9,7 +9,7 @@ import pandas as pd
 
 from microbiome_assets.cohorts.findings import BlockedError, listing
 from microbiome_assets.cohorts.formats import names
-from microbiome_assets.cohorts.formats.grid import Grid
+from microbiome_assets.cohorts.formats.containers.grid import Grid
 from microbiome_assets.cohorts.formats.kinds import kind_of_view
 from microbiome_assets.cohorts.formats.profiles import (
     FUNCTIONS,

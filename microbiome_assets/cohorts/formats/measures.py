@@ -7,7 +7,7 @@ import numpy as np
 
 from microbiome_assets.cohorts.findings import listing
 from microbiome_assets.cohorts.formats import names
-from microbiome_assets.cohorts.formats.grid import Grid
+from microbiome_assets.cohorts.formats.containers.grid import Grid
 from microbiome_assets.cohorts.values import squashed
 from microbiome_assets.errors import UserError
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from microbiome_assets.cohorts.formats import names
+from microbiome_assets.cohorts.formats.containers.grid import Grid
 from microbiome_assets.cohorts.formats.functions import as_functions
-from microbiome_assets.cohorts.formats.grid import Grid
-from microbiome_assets.cohorts.formats.plain import read_plain, taxon_ids
+from microbiome_assets.cohorts.formats.layouts.plain import read_plain, taxon_ids
 from microbiome_assets.cohorts.formats.profiles import Hints, RawProfiles, abundances
 from microbiome_assets.cohorts.metadata.sample_ids import sample_of_file
 from microbiome_assets.cohorts.taxa import lineages as taxonomy

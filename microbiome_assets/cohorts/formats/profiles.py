@@ -10,9 +10,9 @@ import pandas as pd
 
 from microbiome_assets.cohorts.findings import BlockedError, listing
 from microbiome_assets.cohorts.formats import names
-from microbiome_assets.cohorts.formats.grid import Grid
+from microbiome_assets.cohorts.formats.containers.grid import Grid
+from microbiome_assets.cohorts.formats.layouts.stacked import hides_ranks, one_rank
 from microbiome_assets.cohorts.formats.naming import renamed_lineages, taxa_of
-from microbiome_assets.cohorts.formats.stacked import hides_ranks, one_rank
 from microbiome_assets.cohorts.limits import check_limit
 from microbiome_assets.cohorts.scales import scale_of, transformation_of
 from microbiome_assets.cohorts.taxa.host import HOST_SHARE, is_host

@@ -9,23 +9,19 @@ from pathlib import Path
 import pandas as pd
 
 from microbiome_assets.cohorts.findings import listing
-from microbiome_assets.cohorts.formats import (
-    kinds,
-    profilers,
-    r_objects,
-    sample_tables,
-    spreadsheets,
-)
+from microbiome_assets.cohorts.formats import kinds, profilers, sample_tables
 from microbiome_assets.cohorts.formats.biom_tables import is_biom, read_biom
-from microbiome_assets.cohorts.formats.delimited import read_delimited
+from microbiome_assets.cohorts.formats.containers import r_objects, spreadsheets
+from microbiome_assets.cohorts.formats.containers.delimited import read_delimited
+from microbiome_assets.cohorts.formats.containers.grid import Grid
+from microbiome_assets.cohorts.formats.containers.unpacking import Content, unpack
 from microbiome_assets.cohorts.formats.functions import read_humann
-from microbiome_assets.cohorts.formats.grid import Grid
-from microbiome_assets.cohorts.formats.long_tables import widened
+from microbiome_assets.cohorts.formats.layouts.long_tables import widened
+from microbiome_assets.cohorts.formats.layouts.plain import with_ids_on_top
 from microbiome_assets.cohorts.formats.measurements import (
     finish_view,
     zero_below_limit,
 )
-from microbiome_assets.cohorts.formats.plain import with_ids_on_top
 from microbiome_assets.cohorts.formats.profiles import (
     TAXA,
     Hints,
@@ -36,7 +32,6 @@ from microbiome_assets.cohorts.formats.profiles import (
 )
 from microbiome_assets.cohorts.formats.taxonomy_tables import is_taxonomy, read_taxonomy_grid
 from microbiome_assets.cohorts.formats.taxpasta import read_taxpasta
-from microbiome_assets.cohorts.formats.unpacking import Content, unpack
 from microbiome_assets.cohorts.metadata.tables import id_candidates, matching_column
 from microbiome_assets.cohorts.taxa.spelling import one_spelling
 from microbiome_assets.cohorts.values import find_column

@@ -8,8 +8,8 @@ import pandas as pd
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import fromstring
 
-from microbiome_assets.cohorts.formats.grid import Grid, tidy
-from microbiome_assets.cohorts.formats.unpacking import refusing_damage
+from microbiome_assets.cohorts.formats.containers.grid import Grid, tidy
+from microbiome_assets.cohorts.formats.containers.unpacking import refusing_damage
 from microbiome_assets.cohorts.limits import check_limit
 from microbiome_assets.cohorts.metadata.decimal_marks import with_settled_marks
 from microbiome_assets.errors import UserError

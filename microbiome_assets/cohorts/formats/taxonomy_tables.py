@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from microbiome_assets.cohorts.formats import names
-from microbiome_assets.cohorts.formats.grid import Grid
+from microbiome_assets.cohorts.formats.containers.grid import Grid
 from microbiome_assets.cohorts.formats.profiles import require_unique
 from microbiome_assets.cohorts.taxa import lineages as taxonomy
 from microbiome_assets.cohorts.taxa.levels import RANK_WORDS, is_lineage, levels_of, with_semicolons

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from microbiome_assets.cohorts.formats import names
-from microbiome_assets.cohorts.formats.grid import Grid
-from microbiome_assets.cohorts.formats.plain import read_plain
+from microbiome_assets.cohorts.formats.containers.grid import Grid
+from microbiome_assets.cohorts.formats.layouts.plain import read_plain
+from microbiome_assets.cohorts.formats.layouts.stacked import parents_include_children, parents_of
 from microbiome_assets.cohorts.formats.profiles import Hints, RawProfiles
-from microbiome_assets.cohorts.formats.stacked import parents_include_children, parents_of
 from microbiome_assets.cohorts.taxa.levels import levels_of
 from microbiome_assets.errors import UserError
 

@@ -18,7 +18,7 @@ from microbiome_assets.models.importances import IDENTITY
 from microbiome_assets.models.moco_gcn import MocoGCN
 from microbiome_assets.models.registry import make_model
 from microbiome_assets.parallel import parallel_map
-from microbiome_assets.stats.auroc import auroc
+from microbiome_assets.stats.basics.auroc import auroc
 
 # A large cohort needs no more held-out samples than these to settle the ranking.
 MOST_OF_A_CLASS = 100

@@ -14,8 +14,8 @@ from microbiome_assets.evaluation.audits.abundance_forest import (
 from microbiome_assets.evaluation.results import ExposurePredictability
 from microbiome_assets.evaluation.splits import Subjects
 from microbiome_assets.parallel import parallel_map
-from microbiome_assets.stats.auroc import auroc
-from microbiome_assets.stats.multiple_testing import bh
+from microbiome_assets.stats.basics.auroc import auroc
+from microbiome_assets.stats.basics.multiple_testing import bh
 
 REPEATS = 25
 

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import logit
 
 from microbiome_assets.cohorts.limits import FEWEST_PEOPLE_PER_CLASS
-from microbiome_assets.stats.auroc import auroc
+from microbiome_assets.stats.basics.auroc import auroc
 
 _LEAST_PROBABILITY = 1e-6
 

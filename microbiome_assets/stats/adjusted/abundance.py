@@ -11,8 +11,8 @@ from microbiome_assets.stats.adjusted.design import Design, covariates_of, desig
 from microbiome_assets.stats.adjusted.gaps import fit_where_measured
 from microbiome_assets.stats.adjusted.linear import guarded_fit
 from microbiome_assets.stats.adjusted.logs import comparable_amounts, floored_logs
+from microbiome_assets.stats.basics.multiple_testing import bh
 from microbiome_assets.stats.between_views.features import usable_views
-from microbiome_assets.stats.multiple_testing import bh
 from microbiome_assets.stats.results import AdjustedAbundance
 
 _COMPOSITIONAL = ("counts", "fractions", "percent", COMPOSITIONAL)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from microbiome_assets.stats.multiple_testing import FALSE_DISCOVERY_RATE
+from microbiome_assets.stats.basics.multiple_testing import FALSE_DISCOVERY_RATE
 from microbiome_assets.stats.results import (
     AdjustedAbundance,
     DifferentialAbundance,

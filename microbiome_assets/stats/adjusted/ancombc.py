@@ -8,9 +8,9 @@ from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.stats.adjusted.design import covariates_of, design_of
 from microbiome_assets.stats.adjusted.logs import floored_logs
-from microbiome_assets.stats.multiple_testing import bh
+from microbiome_assets.stats.basics.multiple_testing import bh
+from microbiome_assets.stats.inputs.taxa import present_taxa
 from microbiome_assets.stats.results import MethodAgreement
-from microbiome_assets.stats.taxon_tables import present_taxa
 
 # The R package's default.
 _MIN_PREVALENCE = 0.1

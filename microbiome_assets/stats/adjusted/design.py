@@ -10,8 +10,8 @@ from scipy.sparse import csr_array
 
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.covariates import require_covariates
-from microbiome_assets.stats.categories import as_floats
-from microbiome_assets.stats.correlation import unit_columns
+from microbiome_assets.stats.basics.correlation import unit_columns
+from microbiome_assets.stats.inputs.categories import as_floats
 
 # A covariate may not leave fewer people in a class, or fewer degrees of freedom, than this.
 _FEWEST = 5

@@ -7,7 +7,7 @@ import numpy as np
 
 from microbiome_assets.stats.adjusted.design import Design
 from microbiome_assets.stats.adjusted.linear import linear_fit
-from microbiome_assets.stats.correlation import ranks_of
+from microbiome_assets.stats.basics.correlation import ranks_of
 
 _LEVEL = 0.05
 

@@ -8,8 +8,8 @@ from scipy.sparse import csr_array
 from scipy.special import stdtr, stdtrit
 
 from microbiome_assets.stats.adjusted.design import Design
-from microbiome_assets.stats.association import associate
-from microbiome_assets.stats.correlation import column_blocks
+from microbiome_assets.stats.basics.association import associate
+from microbiome_assets.stats.basics.correlation import column_blocks
 
 _LEVEL = 0.05
 # The guard raises p no further than this, which keeps the matching interval finite.

@@ -7,9 +7,9 @@ from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.samples import View
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.cohorts.views import COMPOSITIONAL, MICROBIOME, TRANSFORMED
-from microbiome_assets.stats.exposure_tables import as_numbers, split_covariates
 from microbiome_assets.stats.giveaways import giveaways_of
-from microbiome_assets.stats.subjects import one_per_subject
+from microbiome_assets.stats.inputs.exposures import as_numbers, split_covariates
+from microbiome_assets.stats.inputs.subjects import one_per_subject
 
 # A class must have this many people with a view, and a feature must vary in as many.
 FEWEST = 5

@@ -6,6 +6,7 @@ import pandas as pd
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.cohorts.views import MICROBIOME, TRANSFORMED
+from microbiome_assets.stats.basics.multiple_testing import FALSE_DISCOVERY_RATE
 from microbiome_assets.stats.between_views.features import (
     common_features,
     covariate_numbers,
@@ -14,7 +15,6 @@ from microbiome_assets.stats.between_views.features import (
 )
 from microbiome_assets.stats.differential import wilcoxon
 from microbiome_assets.stats.mediation.links import DIRECTIONS, screen
-from microbiome_assets.stats.multiple_testing import FALSE_DISCOVERY_RATE
 from microbiome_assets.stats.results import ViewMediation
 
 MOST_TAXA, MOST_MEDIATORS = 30, 50

@@ -10,15 +10,15 @@ from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.cohorts.views import MICROBIOME
 from microbiome_assets.parallel import parallel_map
-from microbiome_assets.stats.association import associate
+from microbiome_assets.stats.basics.association import associate
+from microbiome_assets.stats.basics.correlation import centred_ranks, correlate, unit_columns
+from microbiome_assets.stats.basics.multiple_testing import FALSE_DISCOVERY_RATE, bh
 from microbiome_assets.stats.between_views.features import (
     common_features,
     covariate_numbers,
     people_with,
     usable_views,
 )
-from microbiome_assets.stats.correlation import centred_ranks, correlate, unit_columns
-from microbiome_assets.stats.multiple_testing import FALSE_DISCOVERY_RATE, bh
 from microbiome_assets.stats.results import ViewNetwork
 
 # Of each view, which bounds the pairs of two views at a million.

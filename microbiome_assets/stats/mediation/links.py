@@ -8,9 +8,12 @@ import pandas as pd
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.parallel import parallel_map
-from microbiome_assets.stats.correlation import column_blocks
+from microbiome_assets.stats.basics.correlation import column_blocks
+from microbiome_assets.stats.basics.multiple_testing import FALSE_DISCOVERY_RATE, bh
 from microbiome_assets.stats.differential import wilcoxon
-from microbiome_assets.stats.exposure_tables import as_numbers, split_covariates
+from microbiome_assets.stats.inputs.exposures import as_numbers, split_covariates
+from microbiome_assets.stats.inputs.subjects import one_per_subject
+from microbiome_assets.stats.inputs.taxa import present_taxa
 from microbiome_assets.stats.mediation.paths import exposure_taxon_path, outcome_path
 from microbiome_assets.stats.mediation_effects import (
     RESAMPLES,
@@ -18,10 +21,7 @@ from microbiome_assets.stats.mediation_effects import (
     effect_draws,
     summarise,
 )
-from microbiome_assets.stats.multiple_testing import FALSE_DISCOVERY_RATE, bh
 from microbiome_assets.stats.results import Mediation
-from microbiome_assets.stats.subjects import one_per_subject
-from microbiome_assets.stats.taxon_tables import present_taxa
 
 DIRECTIONS = ("exposure_to_taxon", "taxon_to_exposure")
 MOST_TAXA = 250

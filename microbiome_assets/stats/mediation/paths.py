@@ -3,8 +3,8 @@
 import numpy as np
 
 from microbiome_assets.parallel import parallel_map
-from microbiome_assets.stats.association import Association, associate
-from microbiome_assets.stats.correlation import centred_ranks
+from microbiome_assets.stats.basics.association import Association, associate
+from microbiome_assets.stats.basics.correlation import centred_ranks
 
 # Each term that describes an adjusted variable needs this many samples of the smaller class.
 _SAMPLES_PER_TERM = 15

@@ -8,7 +8,7 @@ from scipy.cluster.hierarchy import linkage
 from scipy.linalg import eigh
 from scipy.spatial.distance import squareform
 
-from microbiome_assets.stats.correlation import column_blocks, correlate, unit_columns
+from microbiome_assets.stats.basics.correlation import column_blocks, correlate, unit_columns
 from microbiome_assets.stats.wgcna.tree_cut import cut_tree
 
 POWERS = (*range(1, 11), *range(12, 21, 2))

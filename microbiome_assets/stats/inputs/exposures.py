@@ -5,8 +5,8 @@ import pandas as pd
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.covariates import require_covariates
 from microbiome_assets.cohorts.settings import Settings
-from microbiome_assets.stats.categories import encode, encoded_levels
 from microbiome_assets.stats.giveaways import find_giveaways
+from microbiome_assets.stats.inputs.categories import encode, encoded_levels
 
 # Text with more values than this is closer to an identifier than to a category.
 _MOST_LEVELS = 10

@@ -10,13 +10,13 @@ import numpy as np
 from scipy.linalg import orth
 from scipy.special import expit, ndtr
 
-from microbiome_assets.stats.correlation import (
+from microbiome_assets.stats.basics.correlation import (
     centred_ranks,
     column_blocks,
     correlation_p,
     unit_columns,
 )
-from microbiome_assets.stats.regression import fit_logistic
+from microbiome_assets.stats.basics.regression import fit_logistic
 
 # Nearer to the centre than this, p is above 0.1 by either approximation.
 _NORMAL_WITHIN = 1.6

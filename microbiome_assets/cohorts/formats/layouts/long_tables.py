@@ -5,9 +5,9 @@ import pandas as pd
 
 from microbiome_assets.cohorts.findings import BlockedError, listing
 from microbiome_assets.cohorts.formats import names
-from microbiome_assets.cohorts.formats.grid import Grid
+from microbiome_assets.cohorts.formats.containers.grid import Grid
+from microbiome_assets.cohorts.formats.layouts.plain import names_a_taxon
 from microbiome_assets.cohorts.formats.measures import choose_measure
-from microbiome_assets.cohorts.formats.plain import names_a_taxon
 from microbiome_assets.cohorts.formats.profiles import Hints, abundances
 from microbiome_assets.cohorts.limits import check_shape
 from microbiome_assets.cohorts.taxa.spelling import is_latin, rank_of_word

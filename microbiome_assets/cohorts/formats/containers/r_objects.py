@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from microbiome_assets.cohorts.formats.grid import Grid
-from microbiome_assets.cohorts.formats.spreadsheets import cell_text
-from microbiome_assets.cohorts.formats.unpacking import Content, refusing_damage
+from microbiome_assets.cohorts.formats.containers.grid import Grid
+from microbiome_assets.cohorts.formats.containers.spreadsheets import cell_text
+from microbiome_assets.cohorts.formats.containers.unpacking import Content, refusing_damage
 from microbiome_assets.cohorts.limits import check_shape
 from microbiome_assets.errors import UserError
 

@@ -7,8 +7,8 @@ import pandas as pd
 
 from microbiome_assets.cohorts.findings import listing
 from microbiome_assets.cohorts.formats import names
-from microbiome_assets.cohorts.formats.embedded import find_variables, variables_in_view
-from microbiome_assets.cohorts.formats.grid import Grid
+from microbiome_assets.cohorts.formats.containers.grid import Grid
+from microbiome_assets.cohorts.formats.layouts.embedded import find_variables, variables_in_view
 from microbiome_assets.cohorts.formats.measures import choose_measure
 from microbiome_assets.cohorts.formats.profiles import Hints, RawProfiles, abundances
 from microbiome_assets.cohorts.formats.taxonomy_tables import lineages_in_columns, taxonomy_columns

@@ -8,8 +8,8 @@ import zlib
 from collections.abc import Iterator
 from typing import Any
 
-from microbiome_assets.cohorts.formats.grid import Grid, NumberedRow, build_grid
-from microbiome_assets.cohorts.formats.unpacking import ZIP, Content, refusing_damage
+from microbiome_assets.cohorts.formats.containers.grid import Grid, NumberedRow, build_grid
+from microbiome_assets.cohorts.formats.containers.unpacking import ZIP, Content, refusing_damage
 from microbiome_assets.cohorts.limits import check_limit, check_shape
 from microbiome_assets.errors import UserError
 

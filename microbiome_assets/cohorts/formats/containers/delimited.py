@@ -9,8 +9,8 @@ from typing import Any
 
 from bs4.dammit import UnicodeDammit
 
-from microbiome_assets.cohorts.formats.grid import Grid, NumberedRow, build_grid
-from microbiome_assets.cohorts.formats.unpacking import Content
+from microbiome_assets.cohorts.formats.containers.grid import Grid, NumberedRow, build_grid
+from microbiome_assets.cohorts.formats.containers.unpacking import Content
 from microbiome_assets.cohorts.limits import check_limit
 from microbiome_assets.errors import UserError
 

@@ -1,0 +1,1 @@
+"""The tests, ranks and regressions that the analyses are built from."""
