@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.linalg import orth
 from scipy.special import fdtrc, ndtri, stdtr, stdtrit
-from scipy.stats import rankdata
 
 from microbiome_assets.checks.codings import residuals
 from microbiome_assets.checks.columns import Column
@@ -47,7 +47,7 @@ class Adjusted(NamedTuple):
 
 def adjust(cohorts: Sequence[ScoredCohort], names: Sequence[str]) -> Adjusted:
     """Regress the scores' normal scores on the label and the named columns, cohort by cohort."""
-    scores = [ndtri(rankdata(c.score) / (len(c.score) + 1)) for c in cohorts]
+    scores = [ndtri(pd.Series(c.score).rank().to_numpy() / (len(c.score) + 1)) for c in cohorts]
     bases = [_basis(cohort, names) for cohort in cohorts]
     plain = _fit(cohorts, scores, [_basis(cohort, []) for cohort in cohorts])
     fit = _fit(cohorts, scores, bases)

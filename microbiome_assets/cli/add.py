@@ -10,6 +10,7 @@ from microbiome_assets.cli.options import labelled as given
 from microbiome_assets.cli.options.labelled import option, parsed_filter
 from microbiome_assets.cli.options.reading import Decimal, HoldsTaxa, MissingAsZero, SamplesIn
 from microbiome_assets.cli.options.views import Views, named_values, view_files
+from microbiome_assets.cli.startup import start_quickly
 from microbiome_assets.cohorts.views import VARIABLE_KINDS
 from microbiome_assets.errors import UserError
 
@@ -56,6 +57,7 @@ def add(
     citation: Annotated[str | None, option("TEXT", "The study's citation, for reports.")] = None,
 ) -> None:
     """Check a cohort's files, copy them into data/ and write its manifest."""
+    start_quickly()
     options = {
         name: value for name, value in dict(locals()).items() if name not in ("key", "example")
     }

@@ -10,6 +10,7 @@ from microbiome_assets.cli.options import labelled as given
 from microbiome_assets.cli.options.reading import Decimal, MissingAsZero, SamplesIn
 from microbiome_assets.cli.options.views import Views
 from microbiome_assets.cli.predict import find_model
+from microbiome_assets.cli.startup import start_quickly
 from microbiome_assets.errors import UserError
 
 if TYPE_CHECKING:
@@ -51,6 +52,7 @@ def evaluate(
     trained_on: given.TrainedOn = None,
 ) -> None:
     """Test a saved model on labelled samples: a CSV of metrics with intervals, and a report."""
+    start_quickly()
     arguments = dict(locals())
     files = given.given_files(abundance, view)
     if not 0 < prevalence < 1:

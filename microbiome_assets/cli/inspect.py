@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from microbiome_assets.cli.options.reading import Decimal, HoldsTaxa, MissingAsZero, SamplesIn
+from microbiome_assets.cli.startup import start_quickly
 from microbiome_assets.cohorts.findings import listing
 
 
@@ -26,6 +27,7 @@ def inspect(
     missing_as_zero: MissingAsZero = False,
 ) -> None:
     """Say what a file is read as: its format, samples and features."""
+    start_quickly()
     from microbiome_assets.cohorts.formats.profiles import Hints
     from microbiome_assets.cohorts.inspection import inspect_file
 

@@ -15,6 +15,7 @@ from microbiome_assets.cli.options.panel import (
 )
 from microbiome_assets.cli.options.reading import Decimal, MissingAsZero, SamplesIn
 from microbiome_assets.cli.options.views import Views, view_files
+from microbiome_assets.cli.startup import start_quickly
 from microbiome_assets.cli.versions import trained_versions
 from microbiome_assets.errors import UserError
 from microbiome_assets.models.versions import ModelVersions
@@ -50,6 +51,7 @@ def predict(
     scale: PanelScale = None,
 ) -> None:
     """Score new samples: a CSV with each one's probability, call and drivers."""
+    start_quickly()
     with_panel = panel or panel_size is not None or is_panel(Path(dataset))
     files = view_files(view)
     if twice := [name for name in files if files[name][1:]]:

@@ -9,6 +9,7 @@ from microbiome_assets.cli.options import labelled as given
 from microbiome_assets.cli.options.reading import Decimal, MissingAsZero, SamplesIn
 from microbiome_assets.cli.options.views import Views
 from microbiome_assets.cli.predict import find_model
+from microbiome_assets.cli.startup import start_quickly
 from microbiome_assets.errors import UserError
 
 
@@ -46,6 +47,7 @@ def threshold(
     Give 30 controls or more for 90% specificity, and 60 for 95%. Without --label, every sample
     is taken for a control.
     """
+    start_quickly()
     arguments = dict(locals())
     if bool(label) != bool(control):
         raise UserError("Give --label and --control together, or neither if all are controls.")

@@ -5,7 +5,6 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.metrics import r2_score
 from sklearn.utils import check_scalar
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
@@ -254,6 +253,9 @@ class ForestRegressor(RegressorMixin, _Forest):
         targets = np.array(y, dtype=float).reshape(-1, 1)
         out_of_bag = self._grow(x, targets, np.ones(len(x)), groups)[:, 0]
         if self.oob_score:
+            # Here, as it brings scipy.stats, which is a quarter of the time of `predict`.
+            from sklearn.metrics import r2_score
+
             self.oob_prediction_ = out_of_bag
             scored = ~np.isnan(out_of_bag)
             enough = scored.sum() > 1
