@@ -115,3 +115,12 @@ def test_every_link_leads_to_a_file_and_a_heading():
 def test_the_manual_names_every_asset_key_and_model(page, names):
     text = (CHECKOUT / "docs" / page).read_text()
     assert not [name for name in names if f"`{name}`" not in text]
+
+
+def test_each_name_in_the_tables_of_the_python_page_is_there():
+    rows = re.findall(r"^\| `(\w+)` \| (.+) \|$", (CHECKOUT / "docs/python.md").read_text(), re.M)
+    assert rows
+    for module, cell in rows:
+        for name in re.findall(r"`(.+?)`", cell):
+            path = f"{module}.{name}" if "." in name else f"reports.charts.{module}.{name}_chart"
+            assert callable(resolve_name(f"microbiome_assets.{path}"))
