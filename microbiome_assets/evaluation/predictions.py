@@ -9,7 +9,13 @@ from sklearn.base import clone
 
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.samples import Samples
-from microbiome_assets.cohorts.views import MICROBIOME, headline_inputs, measured_in, without_taxa
+from microbiome_assets.cohorts.views import (
+    MICROBIOME,
+    headline_inputs,
+    measured_in,
+    views_of,
+    without_taxa,
+)
 from microbiome_assets.evaluation.metrics import ModelKey
 from microbiome_assets.evaluation.results import Validation
 from microbiome_assets.models.base import CohortModel
@@ -45,20 +51,25 @@ def score_as_measured(
 ) -> tuple[np.ndarray, np.ndarray]:
     """`score`, with the samples that lack their taxa left to the same model without taxa.
 
-    The probability is NaN for those of them that have no other view of these inputs.
+    The probability is NaN for a sample that has nothing to be scored from.
     """
     (name, inputs), model = key, models[key]
-    lacking, views = ~samples.has(MICROBIOME), measured_in(inputs)
-    if MICROBIOME not in samples.views or not (views and lacking.any()):
+    views, narrower = measured_in(inputs), without_taxa(inputs)
+    is_measured = samples.has_any(views)
+    lacking = ~samples.has(MICROBIOME) & (MICROBIOME in views)
+    # Variables are always there, and so is the share of cases where all views were kept out.
+    needs_none = views != views_of(inputs) or model.left_out_.keys() >= set(views)
+    own = ~lacking & (is_measured | needs_none)
+    if own.all():
         return score(model, samples.view(inputs))
-    narrower, stand_in = without_taxa(inputs), models.get((name, without_taxa(inputs)))
-    if stand_in is None and isinstance(model, Ensemble) and views[1:]:
+    stand_in = models.get((name, narrower))
+    if stand_in is None and isinstance(model, Ensemble) and lacking.any() and views[1:]:
         stand_in = model.without([MICROBIOME])
     probability, call = np.full(len(samples), np.nan), np.zeros(len(samples), bool)
-    scorers = (model, inputs, ~lacking), (stand_in, narrower, lacking & samples.has_any(views))
-    for scorer, own, rows in scorers:
+    scorers = (model, inputs, own), (stand_in, narrower, lacking & is_measured)
+    for scorer, used, rows in scorers:
         if scorer is not None and rows.any():
-            probability[rows], call[rows] = score(scorer, samples.view(own)[rows])
+            probability[rows], call[rows] = score(scorer, samples.view(used)[rows])
     return probability, call
 
 

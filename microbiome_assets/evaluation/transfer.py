@@ -95,8 +95,8 @@ class Batch:
             probability, call = score_as_measured(models, key, known)
             # Only a co-trained model has learned from the unlabelled profiles.
             for target, start, rows in unseen if getattr(model, "co_training", False) else new:
-                rows = rows[~np.isnan(probability[start + rows])]
-                yield Transfer(target, key, rows, probability[start + rows], call[start + rows])
+                if len(own := rows[~np.isnan(probability[start + rows])]):
+                    yield Transfer(target, key, own, probability[start + own], call[start + own])
 
     def _new_rows(self, seen: set[str]) -> list[tuple[Target, int, np.ndarray]]:
         """The targets that have enough other people, each with its start and their rows."""

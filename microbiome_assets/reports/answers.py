@@ -94,7 +94,7 @@ def answer(
         Point("How well.", _how_well(area, *rates, settings)),
         *(on_rates if _has_signal(area) else [point for point in on_rates if point.warning]),
         Point("How sure.", f"The 95% interval is {wording.span(area)}. {evidence}"),
-        *each_view(views, metrics, gains),
+        *each_view(views, metrics, gains, scores.predictions),
         Point(f"What {subject(views)} adds.", _what_it_adds(gain, area, areas[EXPOSOME], clinical)),
         *verdict_points(verdict),
         *_with_tests(scores, areas[widest], gains),

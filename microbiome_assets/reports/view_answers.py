@@ -19,15 +19,19 @@ def subject(views: Sequence[str]) -> str:
     return "the measured data" if views[1:] else spoken(views)
 
 
-def each_view(views: Sequence[str], metrics: pd.DataFrame, gains: pd.DataFrame) -> Iterator[Point]:
+def each_view(
+    views: Sequence[str], metrics: pd.DataFrame, gains: pd.DataFrame, predictions: pd.DataFrame
+) -> Iterator[Point]:
     """Each view's AUROC alone, and what it adds to the first. `metrics` has a column `signal`."""
     if not views[1:]:
         return
-    sentences = []
+    sentences, sizes = [], predictions.groupby("inputs")["sample_id"].nunique()
     for view in views[:MOST_VIEWS]:
         if (alone := first(metrics, inputs=view, metric="auroc")) is None:
             continue
         text = f"{wording.inputs_name(view)} alone: {wording.point(alone)}"
+        if view in sizes and sizes[view] < sizes.max():
+            text += f" in the {sizes[view]:,} samples that have it"
         text += ", no clear signal" * (not alone["signal"])
         both = joined(views[0], view)
         if (gain := first(gains, inputs=both, reference_inputs=views[0])) is not None:

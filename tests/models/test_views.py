@@ -244,6 +244,17 @@ def test_samples_without_taxa_are_scored_out_of_fold_and_change_no_model():
     assert participants(traits_of(cohort)).participants.people[:2].sum() == 80
 
 
+def test_a_view_alone_is_judged_on_the_samples_that_have_it():
+    result = validate(lacking(OLD, range(0, 80, 2)), QUICK, ["ensemble"])
+    assert result.predictions.inputs.value_counts().to_dict()["acids"] == 40
+    assert (
+        result.validation_metrics.query("inputs == 'acids' and metric == 'auroc'").value.item()
+        > 0.9
+    )
+    opening = answer(result, result, QUICK, "here", "")
+    assert any("in the 40 samples that have it" in point.text for point in opening.points)
+
+
 def test_a_view_that_two_of_three_cohorts_have_is_tested_and_pooled():
     third = replace(study(2), samples=study(2).samples.view("microbiome"))
     cohorts = [OLD, without_taxa(NEW, range(0, 80, 10)), third]

@@ -195,9 +195,8 @@ def _usable(
         assembly.left_out |= dict.fromkeys(label.index[measured & ~has_view], ONLY_TAXA)
         return table.iloc[:, :0], has_view
     # Only cases and controls are scored without their taxa.
-    assembly.left_out |= dict.fromkeys(
-        label.index[listed & has_view & ~has_taxa & ~measured], EMPTY
-    )
+    unscored = label.index[listed & has_view & ~has_taxa & ~measured]
+    assembly.left_out |= dict.fromkeys(unscored, NO_PROFILE)
     return table, has_taxa | measured
 
 
