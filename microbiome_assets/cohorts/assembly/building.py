@@ -16,6 +16,7 @@ from microbiome_assets.cohorts.findings import IN_MANIFEST, Advice, BlockedError
 from microbiome_assets.cohorts.formats.profiles import TAXA
 from microbiome_assets.cohorts.manifest import TRAIN, VARIABLE_KEYS, Manifest, Variable
 from microbiome_assets.cohorts.metadata.joining import (
+    NO_PROFILE,
     Joined,
     join_samples,
     with_unprofiled,
