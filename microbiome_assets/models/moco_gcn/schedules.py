@@ -21,6 +21,6 @@ class Schedule:
 
 
 SCHEDULES = {
-    "default": Schedule(20, 3e-4, 20, 3e-4, 1e-3, round_epochs=5),
+    "default": Schedule(10, 5e-4, 10, 5e-4, 2e-3, round_epochs=5),
     "published": Schedule(200, 1e-3, 2000, 1e-2, 1e-2, round_epochs=10),
 }
