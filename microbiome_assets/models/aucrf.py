@@ -10,9 +10,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from microbiome_assets.cohorts.alignment import by_sample_id
 from microbiome_assets.models.forest import ForestClassifier
+from microbiome_assets.models.random_forest import group_codes, out_of_bag_forest
 from microbiome_assets.models.two_classes import TwoClassEstimator
 from microbiome_assets.parallel import parallel_map
-from microbiome_assets.stats.auroc import auroc
+from microbiome_assets.stats.basics.auroc import auroc
 
 
 class AUCRF(SelectorMixin, TwoClassEstimator):
@@ -67,7 +68,7 @@ class AUCRF(SelectorMixin, TwoClassEstimator):
         check_scalar(self.drop_share, "drop_share", Real, min_val=0, max_val=1)
         check_scalar(self.tolerance, "tolerance", Real, min_val=0)
         x, label = self._validated(X, y)
-        groups = by_sample_id(X, groups, "groups")
+        groups = None if groups is None else group_codes(by_sample_id(X, groups, "groups"))
         size = width = x.shape[1]
         largest = width if self.max_size is None else self.max_size
         check_scalar(largest, "max_size", Integral, min_val=1)
@@ -77,19 +78,21 @@ class AUCRF(SelectorMixin, TwoClassEstimator):
             size -= int(self.drop_share * size) + 1
         self.sizes_ = np.array(sizes or [largest])
 
-        def grow(columns: np.ndarray, trees: int) -> tuple[np.ndarray, float]:
-            forest = ForestClassifier(
-                trees, max_samples=self.max_samples, oob_score=True, random_state=self.random_state
-            )
-            votes = forest.fit(columns, label, groups).oob_decision_function_[:, 1]
-            scored = ~np.isnan(votes)
-            return forest.feature_importances_, auroc(label[scored], votes[scored])
+        def auc(forest: ForestClassifier) -> float:
+            votes = forest.oob_decision_function_[:, 1]
+            return auroc(label[~np.isnan(votes)], votes[~np.isnan(votes)])
 
-        self.importances_, full_auc = grow(x, self.n_estimators)
+        def narrowed(size: int) -> ForestClassifier:
+            trees = self.step_estimators or self.n_estimators
+            forest = ForestClassifier(trees, max_samples=draws, oob_score=True, random_state=seed)
+            return forest.fit(x.take(self.order_[:size], axis=1), label, groups)
+
+        draws, seed = self.max_samples, self.random_state
+        full = out_of_bag_forest(x, label, groups, self.n_estimators, seed, draws)
+        self.importances_ = full.feature_importances_
         self.order_ = np.argsort(-self.importances_, kind="stable")
-        trees = self.step_estimators or self.n_estimators
         aucs = parallel_map(
-            lambda k: full_auc if k == width else grow(x[:, self.order_[:k]], trees)[1], self.sizes_
+            lambda size: auc(full if size == width else narrowed(size)), self.sizes_
         )
         self.aucs_ = np.nan_to_num(aucs, nan=0.5)
         good = self.sizes_[self.aucs_ >= self.aucs_.max() - self.tolerance]

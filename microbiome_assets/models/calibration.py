@@ -1,7 +1,8 @@
 """Probabilities and thresholds, from scores that training samples got while they were left out."""
 
 import numpy as np
-from scipy.special import expit
+
+from microbiome_assets.models.logistic import ridge_logistic
 
 # Log-odds per standard deviation: flat to the eye, but the samples keep their order.
 LEAST_SLOPE = 0.02
@@ -28,24 +29,18 @@ def platt_line(
     negative: scores that point the wrong way when left out are noise, and flatten to the share of
     cases.
     """
-    from scipy.optimize import minimize
-
     weights = np.ones(len(label)) if weights is None else weights
     cases, controls = weights @ label, weights @ (1 - label)
     known = ~np.isnan(scores)
     weights = weights[known]
     targets = np.where(label[known], (cases + 1) / (cases + 2), 1 / (controls + 2))
     prior = float(np.log(cases / controls))
-    if len(set(targets)) < 2 or np.ptp(scores[known]) < 1e-12:
+    if len(np.unique(targets)) < 2 or np.ptp(scores[known]) < 1e-12:
         return 0.0, prior
     mean, spread = scores[known].mean(), scores[known].std()
     design = np.column_stack([(scores[known] - mean) / spread, np.ones(len(targets))])
-
-    def loss(line: np.ndarray) -> tuple[float, np.ndarray]:
-        log_odds = design @ line
-        value = (weights * np.logaddexp(0, log_odds)).sum() - (weights * targets) @ log_odds
-        return value, (weights * (expit(log_odds) - targets)) @ design
-
-    bounds = (LEAST_SLOPE, None), (None, None)
-    slope, intercept = minimize(loss, (1, prior), jac=True, method="L-BFGS-B", bounds=bounds).x
+    slope, intercept = ridge_logistic(design, targets, weights, np.zeros(2))
+    if slope < LEAST_SLOPE:
+        slope, held = LEAST_SLOPE, LEAST_SLOPE * design[:, 0]
+        (intercept,) = ridge_logistic(design[:, 1:], targets, weights, np.zeros(1), held)
     return float(slope / spread), float(intercept - slope * mean / spread)

@@ -14,8 +14,10 @@ from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.models.base import CohortModel
 from microbiome_assets.models.calibration import platt_line, threshold_at
 from microbiome_assets.models.folds import inner_folds, left_out_scores
-from microbiome_assets.models.preparation import TaxonFilter, VariableEncoder
-from microbiome_assets.models.sharing import fit_shared
+from microbiome_assets.models.preparation import (
+    fit_encoder,
+    fit_filter,
+)
 from microbiome_assets.models.view_ranks import fit_rankers
 from microbiome_assets.stats.normalisation import Normaliser
 
@@ -45,8 +47,8 @@ class PlainLearner(CohortModel):
         self.random_state = random_state
 
     def _fit(self, samples: Samples, label: np.ndarray, unlabelled: Samples | None) -> None:
-        self.taxon_filter_ = TaxonFilter(self.min_prevalence, self.normalisation).fit(samples)
-        self.encoder_ = fit_shared(VariableEncoder(self.random_state), samples, label)
+        self.taxon_filter_ = fit_filter(samples, self.min_prevalence, self.normalisation)
+        self.encoder_ = fit_encoder(samples, label, self.random_state)
         self.rankers_ = fit_rankers(samples, label)
         self.left_out_ = dict(self.encoder_.left_out_)
         rescaling = "log" if self.normalisation in ("relative", "tmm") else "relative"

@@ -8,14 +8,14 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from microbiome_assets.cohorts.samples import Samples
-from microbiome_assets.cohorts.views import EXPOSOME
+from microbiome_assets.cohorts.views import EXPOSOME, MICROBIOME, joined
 from microbiome_assets.models.imputation import MissForest
 from microbiome_assets.models.labels import cases_and_controls
-from microbiome_assets.models.sharing import fit_shared
-from microbiome_assets.stats.categories import categories, encode, encoded_levels
+from microbiome_assets.models.sharing import fit_shared, shared
 from microbiome_assets.stats.giveaways import giveaways_of
+from microbiome_assets.stats.inputs.categories import categories, encode, encoded_levels
+from microbiome_assets.stats.inputs.taxa import is_common
 from microbiome_assets.stats.normalisation import Normaliser
-from microbiome_assets.stats.taxon_tables import is_common
 
 
 class TaxonFilter(TransformerMixin, BaseEstimator):
@@ -42,8 +42,11 @@ class TaxonFilter(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> np.ndarray:
         """Samples by `taxa_`."""
+        return shared(self._normalised, Samples.of(X).view(MICROBIOME))
+
+    def _normalised(self, samples: Samples) -> np.ndarray:
         check_is_fitted(self)
-        return self.normaliser_.transform(Samples.of(X).shares_of(self.taxa_))
+        return self.normaliser_.transform(samples.shares_of(self.taxa_))
 
 
 class VariableEncoder(TransformerMixin, BaseEstimator):
@@ -87,9 +90,11 @@ class VariableEncoder(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> np.ndarray:
         """Samples by `names_`. An absent variable counts as missing."""
+        return shared(self._filled, variables_of(Samples.of(X)))
+
+    def _filled(self, samples: Samples) -> np.ndarray:
         check_is_fitted(self)
-        samples = Samples.of(X)
-        encoded = self._encoded(samples, self.imputer_.transform(samples.exposures))
+        encoded = self._encoded(samples, shared(self.imputer_.transform, samples.exposures))
         return np.where(np.isnan(encoded), self.middles_, encoded)
 
     def _encoded(self, samples: Samples, exposures: pd.DataFrame) -> np.ndarray:
@@ -100,6 +105,23 @@ class VariableEncoder(TransformerMixin, BaseEstimator):
             if name in columns:
                 encoded[:, j] = encode(columns[name], level)
         return encoded
+
+
+def fit_filter(
+    samples: Samples, min_prevalence: float, normalisation: str = "relative"
+) -> TaxonFilter:
+    """The one that all of a fold's models with these settings share."""
+    return fit_shared(TaxonFilter(min_prevalence, normalisation), samples.view(MICROBIOME))
+
+
+def fit_encoder(samples: Samples, label: np.ndarray, seed: int | None) -> VariableEncoder:
+    """The one that all of a fold's models with these variables share."""
+    return fit_shared(VariableEncoder(seed), variables_of(samples), label)
+
+
+def variables_of(samples: Samples) -> Samples:
+    """Only the views of exposures and markers."""
+    return samples.view(joined(*samples.variable_tables))
 
 
 def mid_ranks(column: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,15 +1,23 @@
 """The baseline that every other model is set against."""
 
+from numbers import Integral
+from typing import Any
+
 import numpy as np
 
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.models.base import CohortModel
 from microbiome_assets.models.calibration import threshold_at
 from microbiome_assets.models.forest import ForestClassifier
-from microbiome_assets.models.preparation import TaxonFilter, VariableEncoder
+from microbiome_assets.models.preparation import (
+    fit_encoder,
+    fit_filter,
+)
 from microbiome_assets.models.sharing import fit_shared
 from microbiome_assets.models.site_balance import in_foreground, site_balance
 from microbiome_assets.models.view_ranks import fit_rankers
+
+TREES = 512
 
 
 class RandomForest(CohortModel):
@@ -26,7 +34,7 @@ class RandomForest(CohortModel):
 
     def __init__(
         self,
-        n_estimators: int = 512,
+        n_estimators: int = TREES,
         min_prevalence: float = 0.1,
         normalisation: str = "relative",
         specificity: float = 0.9,
@@ -39,16 +47,16 @@ class RandomForest(CohortModel):
         self.random_state = random_state
 
     def _fit(self, samples: Samples, label: np.ndarray, unlabelled: Samples | None) -> None:
-        self.taxon_filter_ = TaxonFilter(self.min_prevalence, self.normalisation).fit(samples)
-        self.encoder_ = fit_shared(VariableEncoder(self.random_state), samples, label)
+        self.taxon_filter_ = fit_filter(samples, self.min_prevalence, self.normalisation)
+        self.encoder_ = fit_encoder(samples, label, self.random_state)
         self.rankers_ = fit_rankers(samples, label)
         self.left_out_ = dict(self.encoder_.left_out_)
-        forest = ForestClassifier(
-            self.n_estimators, oob_score=True, random_state=self.random_state, n_jobs=-1
-        )
+        x, groups = self._features(samples), group_codes(samples.groups)
         balance = site_balance(samples.origin, label)
-        self.forest_ = forest.fit(self._features(samples), label, samples.groups, balance)
-        out_of_bag = forest.oob_decision_function_[:, 1]
+        self.forest_ = out_of_bag_forest(
+            x, label, groups, self.n_estimators, self.random_state, chances=balance
+        )
+        out_of_bag = self.forest_.oob_decision_function_[:, 1]
         controls = (label == 0) & in_foreground(samples.origin, label)
         self.threshold_ = threshold_at(self.specificity, out_of_bag[controls])
 
@@ -59,3 +67,26 @@ class RandomForest(CohortModel):
         taxa, variables = self.taxon_filter_.transform(samples), self.encoder_.transform(samples)
         table = np.hstack([taxa, *self._ranked_views(samples), variables])
         return table if table.shape[1] else np.zeros((len(samples), 1))
+
+
+def out_of_bag_forest(
+    x: np.ndarray,
+    label: np.ndarray,
+    groups: np.ndarray | None,
+    trees: int,
+    seed: int | None,
+    max_samples: int | float | None = None,
+    chances: np.ndarray | None = None,
+) -> ForestClassifier:
+    """An ordinary forest. On a fold's common taxa, one serves the baseline and both of MHTP's."""
+    if isinstance(max_samples, Integral) and max_samples >= len(x):
+        max_samples = None
+    forest = ForestClassifier(
+        trees, max_samples=max_samples, oob_score=True, random_state=seed, n_jobs=-1
+    )
+    return fit_shared(forest, x, label, groups, chances)
+
+
+def group_codes(groups: Any) -> np.ndarray:
+    """The numbers that a forest would give these groups."""
+    return np.unique(groups, return_inverse=True)[1]

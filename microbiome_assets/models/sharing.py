@@ -1,6 +1,6 @@
-"""Fit once what several models of one fold have in common."""
+"""Work out once what several models of one fold have in common."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -9,25 +9,36 @@ from typing import Any, TypeVar
 from sklearn.base import BaseEstimator
 
 from microbiome_assets.cohorts.samples import Samples
+from microbiome_assets.cohorts.views import MICROBIOME
 from microbiome_assets.digests import digest
 
 Estimator = TypeVar("Estimator", bound=BaseEstimator)
+Result = TypeVar("Result")
 
 
 @dataclass
 class _Store:
-    fitted: dict[Any, Any] = field(default_factory=dict)
+    results: dict[Hashable, Any] = field(default_factory=dict)
     # By `id`. Each entry keeps its table alive, so that the id cannot pass to another.
-    digests: dict[int, tuple[Any, str]] = field(default_factory=dict)
+    keys: dict[int, tuple[Any, Hashable]] = field(default_factory=dict)
 
-    def key(self, data: Any) -> Any:
-        """Equal for equal contents. A table that several sets of views hold is read once."""
-        if isinstance(data, Samples):
-            views = [(name, view.scale, self.key(view.table)) for name, view in data.views.items()]
-            return *views, *map(self.key, (data.lineages, data.groups, data.origin))
-        if id(data) not in self.digests:
-            self.digests[id(data)] = data, digest(data)
-        return self.digests[id(data)][1]
+    def once(self, key: Hashable, work: Callable[[], Result]) -> Result:
+        if key not in self.results:
+            self.results[key] = work()
+        return self.results[key]
+
+    def key(self, data: Any, read: Callable[[Any], Hashable] = digest) -> Hashable:
+        """Equal only for equal contents. Taxa take long to read, so must be the very same table."""
+        if not isinstance(data, Samples):
+            if id(data) not in self.keys:
+                self.keys[id(data)] = data, read(data)
+            return self.keys[id(data)][1]
+        views = [
+            (name, view.scale, self.key(view.table, id if name == MICROBIOME else digest))
+            for name, view in data.views.items()
+        ]
+        lineages = self.key(data.lineages, id) if MICROBIOME in data.views else None
+        return *views, lineages, self.key(data.groups), self.key(data.origin)
 
 
 _store: ContextVar[_Store | None] = ContextVar("shared_fits", default=None)
@@ -35,7 +46,10 @@ _store: ContextVar[_Store | None] = ContextVar("shared_fits", default=None)
 
 @contextmanager
 def shared_fits() -> Iterator[None]:
-    """Within this block, `fit_shared` remembers its fits. Tables must not change meanwhile."""
+    """Within this block, `fit_shared` and `shared` remember their results.
+
+    Meanwhile no table may change, and no estimator be fitted a second time.
+    """
     token = _store.set(_Store())
     try:
         yield
@@ -43,15 +57,20 @@ def shared_fits() -> Iterator[None]:
         _store.reset(token)
 
 
-def fit_shared(estimator: Estimator, X: Any, y: Any = None) -> Estimator:
+def fit_shared(estimator: Estimator, X: Any, *more: Any) -> Estimator:
     """Fit, or return the equal estimator that this block has already fitted to equal data.
 
     Use the returned estimator, and treat it as read-only: other models may hold it too.
     """
     store = _store.get()
     if store is None:
-        return estimator.fit(X, y)
-    key = type(estimator), digest([estimator.get_params(deep=False), y]), store.key(X)
-    if key not in store.fitted:
-        store.fitted[key] = estimator.fit(X, y)
-    return store.fitted[key]
+        return estimator.fit(X, *more)
+    # Not yet fitted, its attributes are its parameters.
+    key = type(estimator), digest([vars(estimator), more]), store.key(X)
+    return store.once(key, lambda: estimator.fit(X, *more))
+
+
+def shared(method: Callable[[Any], Result], X: Any) -> Result:
+    """What a fitted estimator's method gives for `X`. Treat it as read-only."""
+    store = _store.get()
+    return method(X) if store is None else store.once((method, store.key(X)), lambda: method(X))

@@ -13,7 +13,8 @@ def in_foreground(origin: pd.Series, label: np.ndarray) -> np.ndarray:
     The rest are background: a model learns from them, but its share of cases and its threshold
     are those of the people among whom it looks for the disease.
     """
-    inside = origin.isin(origin[label == 1]).to_numpy()
+    site = origin.array.factorize()[0]
+    inside = np.bincount(site, label)[site] > 0
     return inside if (label[inside] == 0).any() else np.ones(len(label), dtype=bool)
 
 
@@ -27,7 +28,7 @@ def site_balance(origin: pd.Series, label: np.ndarray) -> np.ndarray | None:
     >>> site_balance(pd.Series(["a"] * 40 + ["b"] * 40), label)[[0, 30, 40, 50]].round(2).tolist()
     [0.33, 1.0, 1.0, 0.33]
     """
-    site = pd.factorize(origin)[0]
+    site = origin.array.factorize()[0]
     if not site.any():
         return None
     own = in_foreground(origin, label)

@@ -9,6 +9,7 @@ from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils.estimator_checks import check_estimator
 
 from microbiome_assets.models import ForestClassifier, ForestRegressor
+from microbiome_assets.models.forest.cuts import MOST_SORTED, sorting_networks
 from microbiome_assets.models.preparation import TaxonFilter
 from tests.real_cohorts import real_cohort
 
@@ -50,15 +51,32 @@ def test_regresses_as_well_as_scikit_learn(splitter, peer):
     assert ours.feature_importances_ == pytest.approx(theirs.feature_importances_, abs=0.03)
 
 
-@given(seed=st.integers(0, 999), values=st.sampled_from([2, 9, 500]), leaf=st.integers(1, 20))
-def test_the_first_cut_is_the_best_one(seed, values, leaf):
+@given(
+    seed=st.integers(0, 999),
+    values=st.sampled_from([2, 9, 500]),
+    leaf=st.integers(1, 20),
+    # Nodes that are sorted in lanes and that are not, with lanes to spare and without.
+    n=st.sampled_from([90, MOST_SORTED, MOST_SORTED + 1]),
+    width=st.sampled_from([2, 4, 17]),
+)
+def test_the_first_cut_is_the_best_one(seed, values, leaf, n, width):
     rng = np.random.default_rng(seed)
-    x, y = rng.integers(values, size=(200, 4)).astype(float), rng.normal(size=200)
+    x, y = rng.integers(values, size=(n, width)).astype(float), rng.normal(size=n)
     # One group, so that the bootstrap holds every sample once.
-    limit = {"min_samples_leaf": leaf} if seed % 2 else {"min_weight_fraction_leaf": leaf / 201}
-    forest = ForestRegressor(1, min_samples_split=200, random_state=seed, **limit)
+    limit = {"min_samples_leaf": leaf} if seed % 2 else {"min_weight_fraction_leaf": leaf / (n + 1)}
+    forest = ForestRegressor(1, min_samples_split=n, random_state=seed, **limit)
     stump = DecisionTreeRegressor(max_depth=1, **limit).fit(x, y)
-    assert forest.fit(x, y, np.zeros(200)).predict(x) == pytest.approx(stump.predict(x))
+    assert forest.fit(x, y, np.zeros(n)).predict(x) == pytest.approx(stump.predict(x))
+
+
+def test_the_networks_sort_every_size():
+    pairs, first = sorting_networks()
+    for size in (*range(2, 40), 63, 64, 65, 100, 129, 200, MOST_SORTED):
+        keys = np.random.default_rng(size).random((size, 50))
+        expected = np.sort(keys, axis=0)
+        for pair in pairs[first[size] : first[size + 1]]:
+            keys[pair] = np.sort(keys[pair], axis=0)
+        assert (keys == expected).all()
 
 
 @given(

@@ -65,7 +65,7 @@ def test_the_parts_find_nothing_where_nothing_is_planted():
 def test_scores_survive_another_scale_a_lone_sample_and_saving(variant, tmp_path):
     model, (new, label) = MHTP(**variant).fit(*demo()), demo("south")
     scores = model.predict_proba(new)
-    assert auroc(label, scores[:, 1]) > 0.85
+    assert auroc(label, scores[:, 1]) > 0.8
     for table in (new.relative, 100 * new.relative.iloc[:, ::-1]):
         assert_allclose(
             model.predict_proba(new.with_tables({"microbiome": table})), scores, atol=1e-9

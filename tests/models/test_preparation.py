@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from microbiome_assets.cohorts.samples import Samples
-from microbiome_assets.models.preparation import TaxonFilter, VariableEncoder
-from microbiome_assets.models.sharing import fit_shared, shared_fits
+from microbiome_assets.models.preparation import TaxonFilter, VariableEncoder, fit_encoder
+from microbiome_assets.models.sharing import shared_fits
 
 TABLE = pd.DataFrame({"common": [1, 2, 3, 4], "rare": [3, 0, 0, 0], "never": 0})
 LABEL = np.arange(40) % 2
@@ -60,7 +60,7 @@ def test_exposures_are_filled_alike_with_and_without_markers(samples):
 
 def test_only_equal_fits_in_one_block_are_shared(samples):
     def fit(seed=0, data=samples, label=LABEL):
-        return fit_shared(VariableEncoder(seed), data, label)
+        return fit_encoder(data, label, seed)
 
     with shared_fits():
         first = fit()

@@ -17,11 +17,11 @@ from microbiome_assets.evaluation.splits import Fold, make_folds, shuffle_labels
 from microbiome_assets.models.forest import ForestClassifier
 from microbiome_assets.models.moco_gcn import MocoGCN
 from microbiome_assets.models.moco_gcn.inputs import select_taxa
-from microbiome_assets.models.preparation import VariableEncoder
-from microbiome_assets.models.sharing import fit_shared, shared_fits
+from microbiome_assets.models.preparation import fit_encoder
+from microbiome_assets.models.sharing import shared_fits
 from microbiome_assets.models.view_ranks import fit_rankers
 from microbiome_assets.parallel import parallel_map
-from microbiome_assets.stats.auroc import auroc
+from microbiome_assets.stats.basics.auroc import auroc
 from microbiome_assets.stats.giveaways import giveaways_of
 
 SHUFFLES = 20
@@ -121,8 +121,7 @@ def _aurocs(predictions: pd.DataFrame) -> pd.Series:
 
 def _forest_scores(taxa: list[str], training: Cohort, test: Samples, seed: int) -> np.ndarray:
     label = training.label.to_numpy()
-    encoder = fit_shared(VariableEncoder(seed), training.samples, label)
-
+    encoder = fit_encoder(training.samples, label, seed)
     rankers = fit_rankers(training.samples, label)
 
     def features(samples: Samples) -> np.ndarray:

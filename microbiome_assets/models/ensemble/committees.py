@@ -1,25 +1,32 @@
 """The ensemble's committees: on the microbiome, on each further view, and on the host variables."""
 
+from collections import Counter
+from copy import copy
 from functools import partial
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from scipy.special import logit, ndtri
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator
 
 from microbiome_assets.cohorts.samples import Samples
-from microbiome_assets.cohorts.taxa.lineages import parse_lineage, sum_columns
+from microbiome_assets.cohorts.taxa.lineages import parse_lineage
 from microbiome_assets.cohorts.views import MICROBIOME
 from microbiome_assets.models.calibration import platt_line
 from microbiome_assets.models.ensemble.members import ExcessScore, WeightedLogistic
 from microbiome_assets.models.folds import inner_folds, left_out_scores
 from microbiome_assets.models.forest import ForestClassifier
-from microbiome_assets.models.preparation import VariableEncoder, mid_ranks
+from microbiome_assets.models.preparation import (
+    fit_encoder,
+    mid_ranks,
+    variables_of,
+)
 from microbiome_assets.models.sharing import fit_shared
 from microbiome_assets.models.site_balance import site_balance
 from microbiome_assets.models.view_ranks import ViewRanker, has_view
-from microbiome_assets.stats.auroc import auroc
+from microbiome_assets.stats.basics.auroc import auroc
 
 _FEWEST_OF_A_CLASS = 3
 # In a smaller panel, a rise of all the features may well be the signal.
@@ -36,6 +43,9 @@ class Committee(BaseEstimator):
     Attributes:
         held_out_: Each training sample's log-odds from members that never saw its group.
     """
+
+    # The measured view that it reads. Without one, it reads the variables.
+    view = ""
 
     def __init__(self, random_state: int | None = 0) -> None:
         self.random_state = random_state
@@ -77,6 +87,10 @@ class Committee(BaseEstimator):
                 log_odds += weight * member.decision_function(x)
         return log_odds
 
+    def inputs_of(self, samples: Samples) -> Samples:
+        """Only the views that it reads."""
+        return samples.view(self.view) if self.view else variables_of(samples)
+
     def _members(self, samples: int, features: int) -> list[tuple[Any, float]]:
         """The unfitted members, each with its share."""
         raise NotImplementedError
@@ -103,7 +117,7 @@ class MicrobiomeCommittee(Committee):
         seen = (samples.abundance.to_numpy() > 0).any(axis=0)
         self.taxa_: list[str] = samples.abundance.columns[seen].tolist()
         genera = [parse_lineage(text).get("genus", "") for text in samples.lineages[seen].tolist()]
-        sizes = pd.Series(genera).value_counts().to_dict()
+        sizes = Counter(genera)
         self.genera_ = [genus if sizes[genus] > 1 else "" for genus in genera]
         table = self._with_genera(samples)
         self.kept_ = (table > 0).sum(axis=0) >= 2
@@ -116,9 +130,14 @@ class MicrobiomeCommittee(Committee):
 
     def _with_genera(self, samples: Samples) -> np.ndarray:
         taxa = samples.shares_of(self.taxa_)
-        genera = sum_columns(pd.DataFrame(taxa, copy=False), self.genera_)
+        columns: dict[str, list[int]] = {}
+        for column, genus in enumerate(self.genera_):
+            columns.setdefault(genus, []).append(column)
+        columns.pop("", None)
+        starts = np.cumsum([0, *map(len, columns.values())])[:-1]
+        genera = np.add.reduceat(taxa[:, list(chain(*columns.values()))], starts, axis=1)
         # Single precision halves the memory, and hides the rounding between counts and percent.
-        return np.hstack([taxa, genera.loc[:, genera.columns != ""]], dtype=np.float32)
+        return np.hstack([taxa, genera], dtype=np.float32)
 
     def _logs(self, table: np.ndarray) -> np.ndarray:
         return np.log1p(table.compress(self.kept_, axis=1) / self.floor_)
@@ -182,7 +201,7 @@ class ClinicalCommittee(Committee):
         return [(forest, 1), (WeightedLogistic(), 1)]
 
     def _fit_features(self, samples: Samples, label: np.ndarray) -> np.ndarray:
-        self.encoder_ = fit_shared(VariableEncoder(self.random_state), samples, label)
+        self.encoder_ = fit_encoder(samples, label, self.random_state)
         table = self.encoder_.transform(samples)
         self.ranks_ = [mid_ranks(column) for column in table.T]
         return self._normal_scores(table)
@@ -191,6 +210,7 @@ class ClinicalCommittee(Committee):
         return self._normal_scores(self.encoder_.transform(samples))
 
     def _normal_scores(self, table: np.ndarray) -> np.ndarray:
+        table = table.copy()
         for column, (values, shares) in zip(table.T, self.ranks_, strict=True):
             column[:] = np.interp(column, values, ndtri(shares))
         return table
@@ -225,7 +245,7 @@ def _refitted_scores(
     new: np.ndarray,
 ) -> np.ndarray:
     weights = None if balance is None else balance[rows]
-    return clone(member).fit(x[rows], label, weights).decision_function(x[new])
+    return copy(member).fit(x[rows], label, weights).decision_function(x[new])
 
 
 def _forest_scale(probabilities: np.ndarray) -> np.ndarray:

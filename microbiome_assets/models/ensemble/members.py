@@ -5,6 +5,8 @@ from typing import Self
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from microbiome_assets.models.logistic import ridge_logistic
+
 
 class WeightedLogistic(BaseEstimator):
     """Ridge logistic regression that penalises a feature less the more it follows the label.
@@ -24,12 +26,10 @@ class WeightedLogistic(BaseEstimator):
 
     def fit(self, x: np.ndarray, label: np.ndarray, balance: np.ndarray | None = None) -> Self:
         """Fit to labels of 0 and 1, with the samples' weights from `site_balance`."""
-        from sklearn.linear_model import LogisticRegression
-
         self.coef_, self.intercept_ = np.zeros(x.shape[1]), 0.0
-        mean = x.mean(axis=0, dtype=float)
-        centred = x - mean.astype(x.dtype)
-        spread = np.sqrt(np.einsum("ij,ij->j", centred, centred, dtype=float) / len(x))
+        mean, design = x.mean(axis=0, dtype=float), np.ones((len(x), x.shape[1] + 1), x.dtype)
+        centred = np.subtract(x, mean.astype(x.dtype), out=design[:, 1:])
+        spread = np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(x), dtype=float)
         spread[(x == x[0]).all(axis=0)] = 0
         damped = spread + (0 if self.damping is None else np.quantile(spread, self.damping))
         scale = np.abs(_correlation(centred, spread, label, balance)) / np.where(spread, damped, 1)
@@ -37,8 +37,9 @@ class WeightedLogistic(BaseEstimator):
         if length > 0:
             scale /= length
             centred *= scale.astype(x.dtype)
-            model = LogisticRegression(C=self.strength * np.sqrt(100 / len(x)), max_iter=500)
-            self.coef_ = model.fit(centred, label, balance).coef_[0] * scale
+            penalties = np.append(0, np.full(len(scale), np.sqrt(len(x) / 100) / self.strength))
+            weights = np.ones(len(x)) if balance is None else balance
+            self.coef_ = ridge_logistic(design, label, weights, penalties)[1:] * scale
             self.intercept_ = -float(self.coef_ @ mean)
         return self
 
@@ -63,13 +64,11 @@ class ExcessScore(BaseEstimator):
         controls = np.sort(x[label == 0], axis=0)
         self.limits_ = controls[np.rint(np.multiply(self.quantiles, len(controls) - 1)).astype(int)]
         self.weights_ = np.zeros(self.limits_.shape)
+        classes = np.array([counts * (1 - label), counts * label], x.dtype)
         for limits, weights in zip(self.limits_, self.weights_, strict=True):
-            beyond = x > limits
-            in_controls, in_cases = (
-                (np.einsum("i,ij->j", own, beyond) + 0.5) / (own.sum() + 1)
-                for own in (counts * (1 - label), counts * label)
-            )
-            share = beyond.mean(axis=0)
+            beyond = (x > limits).astype(x.dtype)
+            in_controls, in_cases = (classes @ beyond + 0.5) / (classes.sum(axis=1)[:, None] + 1)
+            share = beyond.sum(axis=0).astype(float) / len(x)
             evidence = _correlation(beyond, np.sqrt(share * (1 - share)), label, balance)
             weights += np.log(in_cases / in_controls).clip(0) * evidence.clip(0) ** 2
         self.weights_ /= self.weights_.sum() or 1
@@ -88,7 +87,7 @@ def _correlation(
     scale = spread * label.std() * len(x)
     contrast = label - np.average(label, weights=balance)
     contrast *= 1 if balance is None else balance / balance.mean()
-    return np.einsum("i,ij->j", contrast, x) / np.where(scale > 0, scale, np.inf)
+    return contrast.astype(x.dtype) @ x / np.where(scale > 0, scale, np.inf)
 
 
 def _row_sums(x: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -17,7 +17,8 @@ from microbiome_assets.models.ensemble.committees import (
     FurtherCommittee,
     MicrobiomeCommittee,
 )
-from microbiome_assets.models.sharing import fit_shared
+from microbiome_assets.models.preparation import variables_of
+from microbiome_assets.models.sharing import fit_shared, shared
 from microbiome_assets.models.site_balance import in_foreground, site_balance
 
 
@@ -61,7 +62,7 @@ class Ensemble(CohortModel):
         self.held_out_ += [committee.held_out_ for committee in further]
         self.rankers_ = [committee.ranker_ for committee in further]
         if samples.variable_tables:
-            variables = samples.view(joined(*samples.variable_tables))
+            variables = variables_of(samples)
             clinical = fit_shared(ClinicalCommittee(self.random_state), variables, label)
             self.views_.append(clinical)
             self.held_out_.append(clinical.held_out_)
@@ -71,7 +72,7 @@ class Ensemble(CohortModel):
 
     def without(self, views: Collection[str]) -> Self:
         """The model that a fit without these further views would have given."""
-        kept = [at for at, one in enumerate(self.views_) if getattr(one, "view", "") not in views]
+        kept = [at for at, one in enumerate(self.views_) if one.view not in views]
         narrower = copy(self)
         narrower.inputs_ = joined(*(view for view in views_of(self.inputs_) if view not in views))
         narrower.views_ = [self.views_[at] for at in kept]
@@ -86,7 +87,7 @@ class Ensemble(CohortModel):
         self.threshold_ = threshold_at(self.specificity, self._calibrated(held_out[label == 0]))
 
     def _probability(self, samples: Samples) -> np.ndarray:
-        log_odds = (view.decision_function(samples) for view in self.views_)
+        log_odds = (shared(view.decision_function, view.inputs_of(samples)) for view in self.views_)
         return self._calibrated(sum(log_odds, np.zeros(len(samples))))
 
     def _calibrated(self, log_odds: np.ndarray) -> np.ndarray:

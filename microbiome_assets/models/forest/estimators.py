@@ -24,7 +24,7 @@ from microbiome_assets.models.forest.trees import (
 from microbiome_assets.models.labels import ClassifierById
 from microbiome_assets.parallel import parallel_map
 
-# Trees are grown and summed in batches of a fixed size, so threads cannot change any rounding.
+# Trees are grown in batches of a fixed size, so threads cannot change any draw or rounding.
 BATCH = 128
 # One memory layout means one compilation.
 _LAYOUT = {"dtype": np.float64, "order": "C", "force_writeable": True}
@@ -75,13 +75,7 @@ class _Forest(BaseEstimator):
 
         def grow_batch(seeds: np.ndarray, room: Room) -> tuple[Any, ...]:
             kept = 1 if chances is None else np.random.default_rng(seeds).random(n) < chances
-            trees, drawn, gains = grow(x, ranks, targets, weights * kept, group, seeds, rules, room)
-            sums, votes = np.zeros(targets.shape), np.zeros(n)
-            if self.oob_score:
-                in_bag = (drawn > 0).take(group, axis=1)
-                add_leaves(x, trees, in_bag, sums)
-                votes += len(seeds) - in_bag.sum(axis=0)
-            return trees, gains, sums, votes
+            return grow(x, ranks, targets, weights * kept, group, seeds, rules, room)
 
         def grow_share(share: list[np.ndarray]) -> list[tuple[Any, ...]]:
             room = Room.of(ranks)
@@ -96,14 +90,19 @@ class _Forest(BaseEstimator):
         step = -(-len(batches) // threads)
         shares = [batches[start : start + step] for start in range(0, len(batches), step)]
         grown = parallel_map(grow_share, shares)
-        trees, gains, sums, votes = zip(*(batch for share in grown for batch in share), strict=True)
+        trees, drawn, gains = zip(*(batch for share in grown for batch in share), strict=True)
         self.trees_ = {
             name: np.concatenate([getattr(batch, name) for batch in trees])
             for name in Trees._fields
         }
-        gain, voters = np.sum(gains, axis=0), np.sum(votes, axis=0)[:, None]
+        gain = np.sum(gains, axis=0)
         self.feature_importances_ = gain / (gain.sum() or 1)
-        return np.sum(sums, axis=0) / np.where(voters > 0, voters, np.nan)
+        if not self.oob_score:
+            return np.full(targets.shape, np.nan)
+        in_bag, sums = np.vstack(drawn).take(group, axis=1), np.zeros(targets.shape)
+        add_leaves(x, Trees(**self.trees_), in_bag, sums)
+        voters = len(seeds) - np.count_nonzero(in_bag, axis=0)[:, None]
+        return sums / np.where(voters > 0, voters, np.nan)
 
     def _mean_leaf(self, X: Any) -> np.ndarray:
         fitted = vars(self)

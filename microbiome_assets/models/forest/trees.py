@@ -91,7 +91,7 @@ def grow(
     rules: Rules,
     room: Room,
 ) -> tuple[Trees, np.ndarray, np.ndarray]:
-    """A tree for each seed, how often each tree drew each group, and each feature's gains."""
+    """A tree for each seed, whether each tree drew each group, and each feature's gains."""
     (n, width), outputs, most = x.shape, targets.shape[1], len(seeds) * 2 * len(x)
     trees = Trees(
         np.empty(len(seeds), np.int32),
@@ -111,7 +111,7 @@ def grow(
     nodes = _grow(
         x, ranks, targets, weights, groups, seeds, rules, trees, drawn, gains, room, scratch
     )
-    return Trees(trees.sizes, *(part[:nodes] for part in trees[1:])), drawn, gains
+    return Trees(trees.sizes, *(part[:nodes] for part in trees[1:])), drawn > 0, gains
 
 
 @_compiled

@@ -8,9 +8,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from microbiome_assets.cohorts.alignment import by_sample_id
 from microbiome_assets.cohorts.samples import Samples
-from microbiome_assets.models.forest import ForestClassifier
 from microbiome_assets.models.mhtp.selection import RANKING_DRAWS
-from microbiome_assets.models.preparation import TaxonFilter
+from microbiome_assets.models.preparation import fit_filter
+from microbiome_assets.models.random_forest import TREES, group_codes, out_of_bag_forest
 from microbiome_assets.models.two_classes import TwoClassEstimator
 from microbiome_assets.stats.bayesian_mediation import bayesian_mediation
 
@@ -27,11 +27,10 @@ def microbiome_risk(
     It is the out-of-bag vote of a forest on all common taxa, so no tree that scores a sample has
     seen its subject's label. Nothing is selected first, which would let that label back in.
     """
-    x = TaxonFilter(min_prevalence, normalisation).fit(samples).transform(samples)
+    x = fit_filter(samples, min_prevalence, normalisation).transform(samples)
     if not x.shape[1]:
         return np.full(len(samples), np.mean(label))
-    forest = ForestClassifier(max_samples=RANKING_DRAWS, oob_score=True, random_state=seed)
-    forest.fit(x, label, samples.groups)
+    forest = out_of_bag_forest(x, label, group_codes(samples.groups), TREES, seed, RANKING_DRAWS)
     return np.nan_to_num(forest.oob_decision_function_[:, -1], nan=np.mean(label))
 
 

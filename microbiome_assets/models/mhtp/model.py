@@ -9,7 +9,7 @@ from microbiome_assets.models.base import CohortModel
 from microbiome_assets.models.forest import ForestClassifier
 from microbiome_assets.models.mhtp.mediators import MediatorSelector, microbiome_risk
 from microbiome_assets.models.mhtp.selection import MicrobiomeSelector
-from microbiome_assets.models.preparation import VariableEncoder
+from microbiome_assets.models.preparation import VariableEncoder, fit_encoder
 from microbiome_assets.models.sharing import fit_shared
 from microbiome_assets.models.view_ranks import fit_rankers
 
@@ -97,7 +97,7 @@ class MHTP(CohortModel):
             self.learner_ = learner.fit(self._inputs(samples), label)
 
     def _select_covariates(self, samples: Samples, label: np.ndarray) -> None:
-        encoder = fit_shared(VariableEncoder(self.random_state), samples, label)
+        encoder = fit_encoder(samples, label, self.random_state)
         self.left_out_ = dict(encoder.left_out_)
         if not encoder.names_:
             return

@@ -13,7 +13,8 @@ from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.errors import UserError
 from microbiome_assets.models.aucrf import AUCRF
 from microbiome_assets.models.hfe import HFE
-from microbiome_assets.models.preparation import TaxonFilter
+from microbiome_assets.models.preparation import TaxonFilter, fit_filter
+from microbiome_assets.models.random_forest import TREES
 from microbiome_assets.models.two_classes import TwoClassEstimator
 from microbiome_assets.stats.mcc import mcc
 from microbiome_assets.stats.zibb import zibb
@@ -104,7 +105,7 @@ class MicrobiomeSelector(TransformerMixin, BaseEstimator):
             self.source_ = HFE().fit(samples, y)
             names = self.source_.features_
         else:
-            self.source_ = TaxonFilter(self.min_prevalence, self.normalisation).fit(samples)
+            self.source_ = fit_filter(samples, self.min_prevalence, self.normalisation)
             names = self.source_.taxa_
         x, columns = self.source_.transform(samples), np.arange(len(names))
         self.test_, self.pvalues_ = None, np.empty(0)
@@ -138,6 +139,7 @@ class MicrobiomeSelector(TransformerMixin, BaseEstimator):
 
     def _aucrf(self) -> AUCRF:
         return AUCRF(
+            TREES,
             step_estimators=_STEP_TREES,
             tolerance=self.auc_tolerance,
             max_size=_MOST_TAXA,

@@ -10,8 +10,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 from microbiome_assets.cohorts.samples import Samples
-from microbiome_assets.models.preparation import TaxonFilter
-from microbiome_assets.models.sharing import fit_shared
+from microbiome_assets.models.preparation import fit_filter
 from microbiome_assets.models.view_ranks import ViewRanker, has_view
 from microbiome_assets.stats.differential import wilcoxon
 from microbiome_assets.stats.normalisation import Normaliser
@@ -35,7 +34,7 @@ def select_taxa(
 
     Where no taxon passes, the one that comes nearest is kept.
     """
-    taxa = fit_shared(TaxonFilter(min_prevalence), samples).taxa_
+    taxa = fit_filter(samples, min_prevalence).taxa_
     if not taxa or (max_p is None and len(taxa) <= MAX_TAXA):
         return list(taxa)
     p = wilcoxon(pd.DataFrame(samples.shares_of(taxa), copy=False), label)["p"].to_numpy()

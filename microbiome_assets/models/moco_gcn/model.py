@@ -19,8 +19,7 @@ from microbiome_assets.models.moco_gcn.inputs import (
 )
 from microbiome_assets.models.moco_gcn.network import ViewNetwork, fuse
 from microbiome_assets.models.moco_gcn.schedules import SCHEDULES
-from microbiome_assets.models.preparation import VariableEncoder
-from microbiome_assets.models.sharing import fit_shared
+from microbiome_assets.models.preparation import fit_encoder
 from microbiome_assets.models.view_ranks import fit_rankers
 
 
@@ -108,7 +107,7 @@ class MocoGCN(CohortModel):
 
         self._check_parameters()
         self.taxa_ = self._choose_taxa(samples, label)
-        self.encoder_ = fit_shared(VariableEncoder(self.random_state), samples, label)
+        self.encoder_ = fit_encoder(samples, label, self.random_state)
         self.left_out_ = dict(self.encoder_.left_out_)
         self.rankers_ = [
             strongest_features(ranker, samples, label) for ranker in fit_rankers(samples, label)

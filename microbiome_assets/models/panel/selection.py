@@ -1,6 +1,7 @@
 """Choosing a panel's taxa, weights and threshold, from training samples alone."""
 
 import math
+import statistics
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -46,22 +47,23 @@ def choose_panels(
     taxa = samples.abundance.columns[_is_usable(samples.abundance.to_numpy())]
     if taxa.empty:
         return {}
-    shares = samples.shares_of(list(taxa))
+    shares = samples.shares_of(taxa.tolist())
     floor = float(f"{np.quantile(shares[shares > 0], 0.01):.1g}")
-    x, origin = levels(shares, floor), samples.origin.to_numpy()
+    x, origin = levels(shares, floor), pd.factorize(samples.origin)[0]
     folds = inner_folds(label, samples.groups, seed)
+    parts = [folds != fold for fold in np.unique(folds)]
+    parts = [train for train in parts if 0 < label[train].sum() < train.sum()]
+    *inner, lines = _forward(x, label, origin, np.array([*parts, np.ones(len(x), bool)]), sizes)
     held_out = np.full((len(sizes), len(x)), np.nan)
-    for fold in np.unique(folds):
-        train = folds != fold
-        if 0 < label[train].sum() < train.sum():
-            lines = _forward(x[train], label[train], origin[train], sizes)
-            held_out[:, ~train] = [line.scores(x[~train]) for line in lines]
+    for train, own in zip(parts, inner, strict=True):
+        held_out[:, ~train] = [line.scores(x)[~train] for line in own]
+    carried = [own[own > 0].tolist() for own in shares[:, lines[-1].columns].T]
+    usual = [float(f"{statistics.median(own):.2g}") for own in carried]
     usual_taxa = int(np.median((samples.abundance.to_numpy() > 0).sum(axis=1)))
     panels = {}
-    for size, line, scores in zip(sizes, _forward(x, label, origin, sizes), held_out, strict=True):
+    for size, line, scores in zip(sizes, lines, held_out, strict=True):
         slope, intercept = platt_line(scores, label)
         threshold = threshold_at(specificity, slope * scores[label == 0] + intercept)
-        chosen = shares[:, line.columns]
         panels[size] = pd.DataFrame(
             {
                 "size": size,
@@ -70,7 +72,7 @@ def choose_panels(
                 "floor": floor,
                 "intercept": round(slope * line.intercept + intercept, 3),
                 "threshold": math.ceil(1000 * threshold) / 1000,
-                "usual_share": [float(f"{np.median(own[own > 0]):.2g}") for own in chosen.T],
+                "usual_share": usual[: len(line.columns)],
                 "usual_taxa": usual_taxa,
             }
         )
@@ -81,46 +83,75 @@ def _is_usable(abundance: np.ndarray) -> np.ndarray:
     return (abundance > 0).sum(axis=0) >= _FEWEST_CARRIERS
 
 
-def _forward(
-    x: np.ndarray, label: np.ndarray, origin: np.ndarray, sizes: Sequence[int]
-) -> list[_Line]:
-    """Ridge logistic regression that adds the taxon with the highest score statistic in turn.
+class _Start(NamedTuple):
+    """One fit's candidates, as `z`. A sample that is not its own has no weight."""
 
-    Samples are compared within their own cohort, so no taxon is chosen for marking a study, and a
-    cohort counts by the root of its size.
+    z: np.ndarray
+    weight: np.ndarray
+    offset: np.ndarray
+    candidates: np.ndarray
+    scale: np.ndarray
+
+
+def _start(x: np.ndarray, label: np.ndarray, cohort: np.ndarray, own: np.ndarray) -> _Start:
+    """Samples are compared within their own cohort, so no taxon is chosen for marking a study.
+
+    A cohort counts by the root of its size.
     """
-    cohort = pd.factorize(origin)[0]
-    members, counts = np.eye(cohort.max() + 1)[cohort], np.bincount(cohort)
-    weight = counts[cohort] ** -0.5 / np.sqrt(counts).sum()
+    members = np.eye(cohort.max() + 1)[cohort] * own[:, None]
+    counts = members.sum(axis=0)
+    weight = members @ counts.clip(1) ** -0.5 / np.sqrt(counts).sum()
     offset = logit((label @ members + 0.5) / (counts + 1))[cohort]
-    z = x - (members.T @ x / counts[:, None])[cohort]
+    z = x - (members.T @ x / counts.clip(1)[:, None])[cohort]
     spread = np.sqrt(weight @ z**2)
     scale = spread + np.quantile(spread, _DAMPING) + 1e-9
-    chance, penalty = expit(offset), np.sqrt(100 / len(x))
-    alone = np.abs((weight * (label - chance)) @ z) / scale
+    alone = np.abs((weight * (label - expit(offset))) @ z) / scale
     candidates = np.argsort(-alone, kind="stable")[:_CANDIDATES]
-    z = z[:, candidates] / scale[candidates]
-    squares, mean, prior = z**2, weight @ x, weight @ offset
-    variance, overlap = weight @ squares + 1e-12, np.zeros(len(candidates))
-    chosen: list[int] = []
-    slopes, lines = np.zeros(0), []
-    for _ in range(min(max(sizes), len(candidates))):
-        gain = ((weight * (label - chance)) @ z) ** 2
-        gain /= (weight * chance * (1 - chance)) @ squares + penalty
+    return _Start(z.T[candidates] / scale[candidates, None], weight, offset, candidates, scale)
+
+
+def _forward(
+    x: np.ndarray, label: np.ndarray, cohort: np.ndarray, parts: np.ndarray, sizes: Sequence[int]
+) -> list[list[_Line]]:
+    """Ridge logistic regression that adds the taxon with the highest score statistic in turn.
+
+    There is a fit for each mask of rows in `parts`. All take their steps together, along the
+    arrays' first axis, since a step is too small to be worth its calls.
+    """
+    starts = [_start(x, label, cohort, own) for own in parts]
+    z, weight, offset, candidates, scale = map(np.array, zip(*starts, strict=True))
+    fits, penalty = np.arange(len(parts))[:, None], np.sqrt(100 / parts.sum(axis=1, keepdims=True))
+    squares, chance, most = z**2, expit(offset), min(max(sizes), z.shape[1])
+    variance, overlap = _times(squares, weight) + 1e-12, np.zeros(candidates.shape)
+    chosen, slopes = np.zeros((len(parts), 0), int), np.zeros((len(parts), 0))
+    by_size = {}
+    for size in range(1, most + 1):
+        gain = _times(z, weight * (label - chance)) ** 2
+        gain /= _times(squares, weight * chance * (1 - chance)) + penalty
         # Under so strong a penalty, a copy of a chosen taxon would otherwise seem to add as much.
         gain *= 1 - overlap
-        gain[chosen] = -1
-        chosen.append(best := int(gain.argmax()))
-        shared = ((weight * z[:, best]) @ z) ** 2 / (variance * variance[best])
+        gain[fits, chosen] = -1
+        best = gain.argmax(axis=1, keepdims=True)
+        shared = _times(z, weight * z[fits, best][:, 0]) ** 2 / (variance * variance[fits, best])
         overlap = np.maximum(overlap, shared)
-        design, slopes = z[:, chosen], np.append(slopes, 0)
+        chosen, slopes = np.hstack([chosen, best]), np.hstack([slopes, np.zeros(best.shape)])
+        design, ridge = z[fits, chosen], penalty[:, None] * np.eye(size)
+        across = design.swapaxes(1, 2)
         # From the last panel's weights, two of Newton's steps are enough under this penalty.
         for _ in range(2):
-            curvature = (design.T * (weight * chance * (1 - chance))) @ design
-            gradient = (weight * (label - chance)) @ design - penalty * slopes
-            slopes = slopes + np.linalg.solve(curvature + penalty * np.eye(len(chosen)), gradient)
-            chance = expit(offset + design @ slopes)
-        columns = candidates[chosen]
-        weights = slopes / scale[columns]
-        lines.append(_Line(columns, weights, float(prior - mean[columns] @ weights)))
-    return [lines[min(size, len(lines)) - 1] for size in sizes]
+            curvature = design * (weight * chance * (1 - chance))[:, None] @ across + ridge
+            gradient = _times(design, weight * (label - chance)) - penalty * slopes
+            slopes = slopes + np.linalg.solve(curvature, gradient[..., None])[..., 0]
+            chance = expit(offset + _times(across, slopes))
+        by_size[size] = slopes
+
+    def line(fit: int, size: int) -> _Line:
+        columns = candidates[fit, chosen[fit, :size]]
+        weights = by_size[size][fit] / scale[fit, columns]
+        return _Line(columns, weights, float(weight[fit] @ (offset[fit] - x[:, columns] @ weights)))
+
+    return [[line(fit, min(size, most)) for size in sizes] for fit in range(len(parts))]
+
+
+def _times(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    return (matrices @ vectors[..., None])[..., 0]
