@@ -9,8 +9,8 @@ import pandas as pd
 from scipy.linalg import orth
 from scipy.special import fdtrc, ndtri, stdtr, stdtrit
 
-from microbiome_assets.checks.codings import residuals
 from microbiome_assets.checks.columns import Column
+from microbiome_assets.checks.columns.codings import residuals
 from microbiome_assets.stats.basics.auroc import auroc
 
 # Scored samples also train each other's models, which adds to the variance of any comparison.

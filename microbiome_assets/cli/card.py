@@ -2,12 +2,11 @@
 
 import typer
 
-from microbiome_assets.cli.options import labelled as given
-from microbiome_assets.cli.predict import find_model
+from microbiome_assets.cli.options.model import Model, Version, find_model
 from microbiome_assets.cli.startup import start_quickly
 
 
-def card(model: given.Model, version: given.Version = None) -> None:
+def card(model: Model, version: Version = None) -> None:
     """Print a model's card as Markdown. For a model without one, it is made from its folder."""
     start_quickly()
     folder, _ = find_model(model, version)

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from microbiome_assets.cli.options import labelled as given
+from microbiome_assets.cli.options.model import Model, Version, find_model, refuse_place
 from microbiome_assets.cli.options.reading import Decimal, MissingAsZero, SamplesIn
 from microbiome_assets.cli.options.views import Views
-from microbiome_assets.cli.predict import find_model
 from microbiome_assets.cli.startup import start_quickly
 from microbiome_assets.errors import UserError
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def evaluate(
-    model: given.Model,
+    model: Model,
     abundance: given.Abundance = None,
     metadata: given.Metadata = None,
     view: Views = None,
@@ -29,7 +29,7 @@ def evaluate(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="DIR", help="Write the report here.")
     ] = None,
-    version: given.Version = None,
+    version: Version = None,
     name: Annotated[str | None, typer.Option(help="What the report calls these samples.")] = None,
     prevalence: Annotated[
         float, typer.Option(help="Of the disease among those tested, for the report.")
@@ -68,7 +68,7 @@ def evaluate(
     if output is not None:
         from microbiome_assets.reports.frozen.folder import require_free, save_evaluation
 
-        given.refuse_place(output, files)
+        refuse_place(output, files)
         require_free(output)
     predictor = recognising(Predictor.load(folder), trained_on or [])
     options = given.reading_options(arguments, predictor)

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from microbiome_assets.atomic import write_text
+from microbiome_assets.cli.options.model import Version, find_model, refuse_place
 from microbiome_assets.cli.options.panel import (
     PanelScale,
     PanelSize,
@@ -16,9 +17,7 @@ from microbiome_assets.cli.options.panel import (
 from microbiome_assets.cli.options.reading import Decimal, MissingAsZero, SamplesIn
 from microbiome_assets.cli.options.views import Views, view_files
 from microbiome_assets.cli.startup import start_quickly
-from microbiome_assets.cli.versions import trained_versions
 from microbiome_assets.errors import UserError
-from microbiome_assets.models.versions import ModelVersions
 
 
 def predict(
@@ -36,9 +35,7 @@ def predict(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Write the CSV here.")
     ] = None,
-    version: Annotated[
-        int | None, typer.Option(help="A version other than the current one.")
-    ] = None,
+    version: Version = None,
     drivers: Annotated[
         int, typer.Option(min=0, max=20, help="Taxa and variables to name for each sample.")
     ] = 5,
@@ -70,7 +67,9 @@ def predict(
     else:
         folder, title = find_model(dataset, version)
     if output is not None:
-        _check_output(
+        if output.is_dir():
+            raise UserError(f"{output} is a folder. Give -o a file's name.")
+        refuse_place(
             output,
             [abundance, metadata, taxonomy, *views.values(), Path(dataset) if with_panel else None],
         )
@@ -103,37 +102,3 @@ def predict(
         write_text(output.resolve(), text)
         notes.append(f"Wrote {output}.")
     typer.echo("\n".join(notes), err=True)
-
-
-def find_model(dataset: str, number: int | None) -> tuple[Path, str]:
-    path = Path(dataset)
-    if any(path.glob("v[0-9]*/version.json")):
-        history = ModelVersions(path)
-    elif path.name != dataset or (path / "model.json").exists():
-        if number is not None:
-            raise UserError(f"{path} is one version already. Leave out --version.")
-        return path, f"the model in {path}"
-    else:
-        history = trained_versions(dataset)
-    version = history.current() if number is None else history.get(number)
-    if version is None:
-        raise UserError(
-            f"{dataset} has no current model. {history.why_none_is_current()} "
-            "To score with a version all the same, name it with --version."
-        )
-    pinned = " (pinned)" if number is None and history.pinned() else ""
-    return version.folder, f"version {version.number} of {dataset}{pinned}"
-
-
-def _check_output(output: Path, inputs: list[Path | None]) -> None:
-    if output.is_dir():
-        raise UserError(f"{output} is a folder. Give -o a file's name.")
-    if (output.resolve().parent / "model.json").exists():
-        raise UserError("-o would write inside a saved model. Choose another place.")
-    for path in inputs:
-        if path is None or not path.exists():
-            continue
-        if output.exists() and output.samefile(path):
-            raise UserError(f"-o would overwrite the input {path}. Choose another name.")
-        if output.resolve().is_relative_to(path.resolve()):
-            raise UserError(f"-o would write inside the input folder {path}. Choose another place.")

@@ -6,15 +6,15 @@ from typing import Annotated
 import typer
 
 from microbiome_assets.cli.options import labelled as given
+from microbiome_assets.cli.options.model import Model, Version, find_model, refuse_place
 from microbiome_assets.cli.options.reading import Decimal, MissingAsZero, SamplesIn
 from microbiome_assets.cli.options.views import Views
-from microbiome_assets.cli.predict import find_model
 from microbiome_assets.cli.startup import start_quickly
 from microbiome_assets.errors import UserError
 
 
 def threshold(
-    model: given.Model,
+    model: Model,
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="DIR", help="The new model's folder.")
     ],
@@ -27,7 +27,7 @@ def threshold(
         float | None, typer.Option(help="The share of controls to clear. By default, the model's.")
     ] = None,
     site: Annotated[str | None, typer.Option(help="The site's name. By default, DIR's.")] = None,
-    version: given.Version = None,
+    version: Version = None,
     subject: given.Subject = None,
     sample: given.Sample = None,
     taxonomy: given.Taxonomy = None,
@@ -52,7 +52,7 @@ def threshold(
     if bool(label) != bool(control):
         raise UserError("Give --label and --control together, or neither if all are controls.")
     folder, title = find_model(model, version)
-    given.refuse_place(output, given.given_files(abundance, view))
+    refuse_place(output, given.given_files(abundance, view))
 
     from microbiome_assets.cohorts.labelled import read_controls, read_labelled
     from microbiome_assets.evaluation.frozen.thresholds import local_threshold

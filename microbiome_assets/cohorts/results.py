@@ -108,6 +108,12 @@ class FilteredFeatures(Tables):
 class CohortLinks(Tables):
     cross_cohort_duplicates = Table(cohort_a=str, sample_a=str, cohort_b=str, sample_b=str)
 
+    def partners_of(self, cohort: str) -> list[tuple[str, str]]:
+        """Each linked sample of a cohort, with the other cohort that its person is in."""
+        rows = self.cross_cohort_duplicates.to_numpy().tolist()
+        ends = [end for a, id_a, b, id_b in rows for end in ((a, id_a, b), (b, id_b, a))]
+        return [(id, other) for own, id, other in ends if own == cohort]
+
     def summary(self) -> dict[str, Any]:
         return {"duplicate pairs": len(self.cross_cohort_duplicates)}
 

@@ -1,10 +1,9 @@
 """Saved model versions on cohorts that only test them, read and guarded as `predict` does."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from microbiome_assets.cohorts.cohort import Cohort
@@ -49,7 +48,9 @@ def external_metrics(
         predictor: Predictor | UserError | None = None
         for outsider in outsiders:
             name = outsider.cohort.name
-            shared = _shared_samples(name, version.cohorts, links)
+            shared = sorted(
+                {id for id, other in links.partners_of(name) if other in version.cohorts}
+            )
             fingerprint = digest([prints[name], version.created, version.fingerprint, shared])
             key = {"version": version.number, "cohort": name}
             if earlier and (kept := _kept(earlier, key, fingerprint)):
@@ -87,12 +88,6 @@ def _opened(version: Version) -> Predictor | UserError:
         return Predictor.load(version.folder)
     except UserError as error:
         return error
-
-
-def _shared_samples(name: str, trained_on: Collection[str], links: CohortLinks) -> list[str]:
-    pairs = links.cross_cohort_duplicates.to_numpy()
-    both_ways = np.vstack([pairs, np.roll(pairs, 2, axis=1)])
-    return sorted({id for own, id, other, _ in both_ways if own == name and other in trained_on})
 
 
 def _test(

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import microbiome_assets as ma
-from microbiome_assets.checks.depth import inferred_depth
+from microbiome_assets.checks.columns.depth import inferred_depth
 from microbiome_assets.checks.design import design_findings
 from microbiome_assets.checks.signal import signal_tests
 from microbiome_assets.cohorts.samples import Samples

@@ -22,15 +22,13 @@ def cohort_overlap(
         *shared_view_findings(cohorts, pooled).items(),
         *shared_variable_findings(cohorts).items(),
     ]
-    pairs = links.cross_cohort_duplicates.to_numpy()
-    pairs = np.vstack([pairs, np.roll(pairs, 2, axis=1)])
     for cohort in cohorts:
-        own = pairs[pairs[:, 0] == cohort.name]
+        own = links.partners_of(cohort.name)
         message = (
-            f"The people of {len(set(own[:, 1])):,} of its profiles are also in "
-            f"{listing(sorted(set(own[:, 2])))}, and are never on both sides of a split."
-            if len(own)
+            f"The people of {len(dict(own)):,} of its profiles are also in "
+            f"{listing(sorted({other for _, other in own}))}, and are never on both sides of a split."
+            if own
             else "No profile is like that of a person in another cohort."
         )
-        found.append((cohort.name, Finding.of("duplicates_across_cohorts", not len(own), message)))
+        found.append((cohort.name, Finding.of("duplicates_across_cohorts", not own, message)))
     return CohortOverlap(findings=[(name, *astuple(finding)) for name, finding in found])

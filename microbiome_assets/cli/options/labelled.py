@@ -1,6 +1,5 @@
 """The options by which `add`, `evaluate` and `threshold` read labelled samples."""
 
-from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -17,8 +16,6 @@ def option(metavar: str, help: str, *names: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=help)
 
 
-Model = Annotated[str, typer.Argument(help="A dataset's name, or the path of a model's folder.")]
-Version = Annotated[int | None, typer.Option(help="A version other than the current one.")]
 Abundance = Annotated[
     list[Path] | None, option("FILE", "The abundance table, or a folder of profiles.")
 ]
@@ -83,15 +80,3 @@ def given_files(abundance: list[Path] | None, view: list[str] | None) -> list[Pa
     if not files:
         raise UserError("Give the samples' table with --abundance, or a view with --view.")
     return files
-
-
-def refuse_place(output: Path, inputs: Iterable[Path]) -> None:
-    """A model's folder never changes, and a folder of profiles must hold nothing else."""
-    place = output.resolve()
-    if any((folder / "model.json").exists() for folder in (place, *place.parents)):
-        raise UserError("-o would write inside a saved model. Choose another place.")
-    if (place.parent.parent.parent.name, place.parent.name) == ("results", "models"):
-        raise UserError("-o would write among a dataset's versions. Choose another place.")
-    for path in inputs:
-        if path.is_dir() and place.is_relative_to(path.resolve()):
-            raise UserError(f"-o would write inside the input folder {path}. Choose another place.")

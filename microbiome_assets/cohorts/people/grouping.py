@@ -11,12 +11,12 @@ from microbiome_assets.cohorts.findings import IN_MANIFEST, Advice, Finding, lis
 from microbiome_assets.cohorts.formats import names
 from microbiome_assets.cohorts.limits import FEWEST_PEOPLE_PER_CLASS
 from microbiome_assets.cohorts.metadata.tables import ID
+from microbiome_assets.cohorts.metadata.vocabulary import meaning_of
 from microbiome_assets.cohorts.people.duplicates import join_groups, near_duplicates, unit_roots
 from microbiome_assets.cohorts.people.likeness import second_samples
 from microbiome_assets.cohorts.samples import Samples, View
 from microbiome_assets.cohorts.values import column_like, is_missing, required_column, value_key
 from microbiome_assets.cohorts.views.likeness import repeated_rows, unit_ranks
-from microbiome_assets.cohorts.vocabulary import meaning_of
 
 # Of the other people in its class, the share that a sample resembles more than its own partner.
 # It is a half for a column that means nothing.

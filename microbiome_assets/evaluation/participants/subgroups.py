@@ -15,6 +15,7 @@ from microbiome_assets.cohorts.views import headline_inputs
 from microbiome_assets.evaluation.participants.levels import levels_of
 from microbiome_assets.evaluation.participants.results import DatasetSubgroups, Subgroups
 from microbiome_assets.evaluation.participants.traits import AGE, Traits, joined
+from microbiome_assets.evaluation.predictions import headline_model
 from microbiome_assets.evaluation.resampling import (
     METRICS,
     Estimate,
@@ -22,7 +23,6 @@ from microbiome_assets.evaluation.resampling import (
     Scored,
     wilson_interval,
 )
-from microbiome_assets.evaluation.verdicts import headline_model
 
 # With fewer people than this behind it, a rate's 95% interval can be over 40 points wide.
 FEWEST_SURE = 20

@@ -10,8 +10,8 @@ from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.formats import names
 from microbiome_assets.cohorts.manifest import VARIABLE_KEYS, Manifest, Variable
 from microbiome_assets.cohorts.metadata.variables import make_variable
+from microbiome_assets.cohorts.metadata.vocabulary import meaning_of
 from microbiome_assets.cohorts.values import column_like, squashed
-from microbiome_assets.cohorts.vocabulary import meaning_of
 from microbiome_assets.errors import UserError
 
 AGE, SEX = "age", "sex"

@@ -9,14 +9,14 @@ import pandas as pd
 from scipy.linalg import orth
 from scipy.special import fdtrc
 
-from microbiome_assets.checks.codings import bases, measurements, residuals
-from microbiome_assets.checks.depth import inferred_depth, view_depths
+from microbiome_assets.checks.columns.codings import bases, measurements, residuals
+from microbiome_assets.checks.columns.depth import inferred_depth, view_depths
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.formats import names
 from microbiome_assets.cohorts.metadata.tables import ID
+from microbiome_assets.cohorts.metadata.vocabulary import Meaning, meaning_of
 from microbiome_assets.cohorts.people.grouping import value_codes
 from microbiome_assets.cohorts.values import column_like, squashed, value_key
-from microbiome_assets.cohorts.vocabulary import Meaning, meaning_of
 from microbiome_assets.stats.basics.auroc import auroc
 
 EXPOSURE = "variables"

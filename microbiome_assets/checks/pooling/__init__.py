@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from microbiome_assets.checks.agreement import Agreement, agreement
+from microbiome_assets.checks.pooling.agreement import Agreement, agreement
 from microbiome_assets.checks.results import CONFOUNDED, PooledBackground, PooledCohorts, Verdict
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.samples import Samples
