@@ -156,7 +156,8 @@ def _every_sample(
         ids, members = list(view.table.index), pd.Series(list(row_of), list(row_of.values()), str)
         own = named[name] = samples_named(ids, metadata, members, samples)
         # A view that shares neither samples nor metadata with the rest is refused as a stranger.
-        for id, rows in ({id: [] for id in ids if any(own.values())} | rows_of(ids)).items():
+        found: dict[str, list[int]] = {id: [] for id in ids} if any(own.values()) else {}
+        for id, rows in (found | rows_of(ids)).items():
             if not own.get(id):
                 sample = f"{id} ({name})" if id in samples else id
                 own[id], samples[sample] = [sample], sample

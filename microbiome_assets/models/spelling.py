@@ -32,7 +32,7 @@ def taxon_aliases(samples: Samples, kinds: dict[str, str]) -> dict[str, str]:
     samples = samples.with_ids(pd.Index([f"S{row}" for row in range(len(samples))], name="sample"))
     recipes = [recipe for recipe in recipes_as_named(samples) if recipe["name"] in kinds]
     variables = samples.variables[list(kinds)]
-    metadata, hints = variables if kinds else None, Hints(samples_in="rows")
+    metadata, hints = variables if kinds else None, Hints(samples_in="rows", holds_taxa=True)
     read, _ = read_new_samples(samples.abundance, metadata, None, recipes, kinds=kinds, hints=hints)
     own, found = samples.abundance, read.abundance
     if own.shape != found.shape or not np.allclose(own, found):

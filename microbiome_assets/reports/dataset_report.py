@@ -122,7 +122,7 @@ def dataset_report(
             verdict,
             settings,
             "in cohorts not used for training",
-            _held_out_evidence(tables) + narrower_tests(scores.predictions),
+            _held_out_evidence(tables) + narrower_tests(tables),
             caveats,
             clinical=clinical,
             on_rates=on_rates,

@@ -5,10 +5,12 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from microbiome_assets.cohorts.views import joined, spoken
+from microbiome_assets.evaluation.results import CrossCohort
 from microbiome_assets.reports import wording
 from microbiome_assets.reports.page import Point
 from microbiome_assets.reports.scores import first, headline, where
 from microbiome_assets.reports.wording import estimate
+from microbiome_assets.tables import AnyTables
 
 # The opening is one screen, and the section on performance has every view.
 MOST_VIEWS = 4
@@ -44,8 +46,9 @@ def each_view(
     yield Point("What each view adds.", " ".join(sentences))
 
 
-def narrower_tests(held_out: pd.DataFrame) -> str:
+def narrower_tests(tables: AnyTables) -> str:
     """A sentence on the left-out cohorts that could not test the headline model's inputs."""
+    held_out = CrossCohort.held_out_predictions.or_empty(tables)
     main = headline(held_out)
     if not (others := sorted({*held_out["test"]} - {*where(held_out, **main)["test"]})):
         return ""

@@ -264,7 +264,7 @@ def test_a_view_that_two_of_three_cohorts_have_is_tested_and_pooled():
     assert scores.cohorts.to_dict() == {"microbiome": 3, "acids": 2, BOTH: 2}
     assert scores.value[BOTH] > 0.9
     assert len(rows.query(f"model == 'ensemble' and inputs == '{BOTH}'")) == 160
-    assert "leaves out site2" in narrower_tests(rows)
+    assert "leaves out site2" in narrower_tests(across)
 
     in_grams = replace(NEW, samples=NEW.samples.with_tables({"acids": ACIDS / 1000}))
     pooled = meta_analysis([OLD, in_grams, third]).of_view("acids").meta_analysis

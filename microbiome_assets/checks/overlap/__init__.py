@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import astuple
 
-import numpy as np
-
 from microbiome_assets.checks.overlap.taxa import shared_taxa_findings
 from microbiome_assets.checks.overlap.variables import shared_variable_findings
 from microbiome_assets.checks.overlap.views import shared_view_findings
@@ -24,9 +22,10 @@ def cohort_overlap(
     ]
     for cohort in cohorts:
         own = links.partners_of(cohort.name)
+        others = sorted({other for _, other in own})
         message = (
             f"The people of {len(dict(own)):,} of its profiles are also in "
-            f"{listing(sorted({other for _, other in own}))}, and are never on both sides of a split."
+            f"{listing(others)}, and are never on both sides of a split."
             if own
             else "No profile is like that of a person in another cohort."
         )

@@ -135,7 +135,7 @@ def _by_likeness(
     found: list[str] = []
     # In the order of the ids, so that the order of a file's rows changes nothing.
     by_id = np.argsort(ids.to_numpy(), kind="stable")
-    by_id = by_id[roots.any(axis=1)[by_id]]
+    by_id = by_id[roots[by_id].any(axis=1)]
     while True:
         rows = by_id[~pd.Index(groups)[by_id].duplicated()]
         scores = {
