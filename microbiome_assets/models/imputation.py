@@ -15,6 +15,9 @@ from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.models.forest import ForestClassifier, ForestRegressor
 from microbiome_assets.stats.inputs.categories import as_floats, categories
 
+# A node of so few samples is not split. Finer trees are slower, and impute no better.
+_NODE_SIZE = 5
+
 
 class _OnDemand(list[Any]):
     """Values that are made when first read. Saved, pickled or copied, it is a plain list of them.
@@ -143,12 +146,13 @@ class MissForest(TransformerMixin, BaseEstimator):
         settings: dict[str, Any] = {
             "n_estimators": self.n_estimators,
             "max_features": int(np.sqrt(values.shape[1])),
+            "min_samples_split": _NODE_SIZE + 1,
             "random_state": int(seed),
         }
         if levels is None:
             return ForestRegressor(**settings).fit(predictors[rows], target[rows])
         rows = rows & (target < len(levels))
-        forest = ForestClassifier(min_samples_split=6, class_weight="balanced", **settings)
+        forest = ForestClassifier(class_weight="balanced", **settings)
         return forest.fit(predictors[rows], target[rows].astype(int))
 
     def _coded(self, table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
