@@ -14,6 +14,7 @@ from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.models.base import CohortModel
 from microbiome_assets.models.calibration import platt_line, threshold_at
 from microbiome_assets.models.folds import inner_folds, left_out_scores
+from microbiome_assets.models.logistic import ridge_logistic
 from microbiome_assets.models.preparation import (
     fit_encoder,
     fit_filter,
@@ -22,6 +23,7 @@ from microbiome_assets.models.view_ranks import fit_rankers
 from microbiome_assets.stats.normalisation import Normaliser
 
 State = dict[str, Any]
+_EPOCHS = 40
 
 
 class PlainLearner(CohortModel):
@@ -118,7 +120,10 @@ class Ridge(PlainLearner):
     _settings = (10.0, 1.0, 0.1, 0.02)
 
     def _train(self, x: np.ndarray, label: np.ndarray, setting: float) -> State:
-        return penalised_logistic(x, label, setting, 0.0)
+        design, penalties = np.column_stack([x, np.ones(len(x))]), np.full(x.shape[1] + 1, setting)
+        penalties[-1] = 0
+        line = ridge_logistic(design, label, np.full(len(x), 1 / len(x)), penalties)
+        return {"weights": line[:-1], "intercept": float(line[-1])}
 
 
 class LinearDiscriminant(PlainLearner):
@@ -176,14 +181,14 @@ class NeuralNetwork(PlainLearner):
     def _train(self, x: np.ndarray, label: np.ndarray, setting: float) -> State:
         from sklearn.neural_network import MLPClassifier
 
-        generator = np.random.RandomState(self.random_state)
         network = MLPClassifier(
             (32,), alpha=1.0, batch_size=min(32, len(x)), learning_rate_init=3e-3
-        ).set_params(random_state=generator)
-        for _ in range(40):
-            network.partial_fit(x, label, classes=[0, 1])
+        )
+        # No epoch after the first counts as a gain, so it stops on time, and without a warning.
+        network.set_params(tol=1e9, n_iter_no_change=_EPOCHS - 2, random_state=self.random_state)
+        network.fit(x.astype(np.float32), label)
         # scikit-learn swallows Ctrl-C, which would leave a half-trained network.
-        if len(network.loss_curve_) < 40:
+        if network.n_iter_ < _EPOCHS:
             raise KeyboardInterrupt
         line = {"weights": network.coefs_[1][:, 0], "intercept": float(network.intercepts_[1][0])}
         return {"hidden": network.coefs_[0], "bias": network.intercepts_[0], **line}

@@ -24,8 +24,8 @@ def forest_probability(
     # A table of more than 10,000 taxa may have none.
     abundant |= not abundant.any()
     forest = ForestClassifier(**FOREST, random_state=[seed, fold.repeat, fold.number])
-    forest.fit(training[:, abundant], label[fold.train])
-    return forest.predict_proba(relative[fold.test][:, abundant])[:, 1]
+    forest.fit(training.compress(abundant, axis=1), label[fold.train])
+    return forest.predict_proba(relative[fold.test].compress(abundant, axis=1))[:, 1]
 
 
 def forest_auroc(

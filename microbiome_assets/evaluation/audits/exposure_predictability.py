@@ -53,7 +53,7 @@ def exposure_predictability(
 
 
 def _against_null(samples: Samples, label: np.ndarray, repeats: int, seed: int) -> dict[str, float]:
-    subjects, relative = Subjects(samples.groups), samples.relative.to_numpy()
+    subjects, relative = Subjects(samples.groups), np.ascontiguousarray(samples.relative)
     if subjects.in_smaller_class(label) < 2:
         return {}
 

@@ -19,8 +19,6 @@ from microbiome_assets.models.forest.nodes import Node, draw, inlined
 
 # What two levels of 64-bit sets can index. A feature with more values has neighbours merged.
 MAX_RANKS = 64 * 64
-# Sorting all lanes costs as much as so many features of over two values do, one by one.
-_WORTH_SORTING = 3
 # The rows of `Room.drawn`, and of `Room.found`.
 _START, _PLACE, _LUCK, _STATE = range(4)
 _GAIN, _RANK = range(2)
@@ -87,7 +85,8 @@ def find_cut(
             if is_random:
                 drawn[_LUCK, lane] = draw(state, 1 << 32)
             drawn[_STATE, lane] = state[0]
-        in_lanes = is_random or (is_small and graded >= _WORTH_SORTING)
+        # The larger the node, the more features of over two values it takes for a sort to pay.
+        in_lanes = is_random or (is_small and len(node.rows) <= 8 * graded * graded)
         if in_lanes:
             starts = load(drawn, _START)
             if is_random:

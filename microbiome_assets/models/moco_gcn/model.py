@@ -20,6 +20,7 @@ from microbiome_assets.models.moco_gcn.inputs import (
 from microbiome_assets.models.moco_gcn.network import ViewNetwork, fuse
 from microbiome_assets.models.moco_gcn.schedules import SCHEDULES
 from microbiome_assets.models.preparation import fit_encoder
+from microbiome_assets.models.sharing import fit_shared
 from microbiome_assets.models.view_ranks import fit_rankers
 
 
@@ -117,7 +118,7 @@ class MocoGCN(CohortModel):
         for position, (table, lacks) in enumerate(zip(tables, self._lacking(tables), strict=True)):
             scaler = ViewScaler(self.scaling, log=position == 0 and bool(self.taxa_))
             rows = ~lacks if lacks.any() else slice(None)
-            self.scalers_.append(scaler.fit(table[rows], label[rows]))
+            self.scalers_.append(fit_shared(scaler, table[rows], label[rows]))
         inputs = self._scaled(tables)
         if self.co_training and unlabelled is not None and len(unlabelled):
             inputs = [np.vstack(pair) for pair in zip(inputs, self.encode(unlabelled), strict=True)]
