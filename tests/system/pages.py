@@ -1,6 +1,7 @@
 """What the UI's pages show, asked for as the pages themselves ask for it."""
 
 from dataclasses import dataclass
+from operator import itemgetter
 
 import httpx
 
@@ -35,7 +36,7 @@ class Partition:
 
 def partition(url, key):
     shown = Partition(set(), set(), set(), set())
-    for node in ask(url, _ASSETS)["assetNodes"]:
+    for node in filter(itemgetter("isMaterializable"), ask(url, _ASSETS)["assetNodes"]):
         (asset,) = node["assetKey"]["path"]
         statuses = node["assetPartitionStatuses"]
         if key in statuses["failedPartitions"]:
@@ -60,13 +61,13 @@ def unsynced(url, key, assets):
 
 def computed(url, key):
     """The assets whose last materialization shows a result, and not why there is none."""
-    query = """query($keys: [String!]) { assetNodes { assetKey { path }
+    query = """query($keys: [String!]) { assetNodes { assetKey { path }  isMaterializable
       assetMaterializations(partitions: $keys, limit: 1) { metadataEntries { label } } } }"""
     return {
         node["assetKey"]["path"][0]
         for node in ask(url, query, keys=[key])["assetNodes"]
         for event in node["assetMaterializations"]
-        if {"label": "not computed"} not in event["metadataEntries"]
+        if node["isMaterializable"] and {"label": "not computed"} not in event["metadataEntries"]
     }
 
 

@@ -17,7 +17,7 @@ from microbiome_assets.pipeline.steps.declaration import Step
 
 # The lineage page opens with each group as one box, so these are the first words that it shows.
 _GROUPS = {
-    "raw": DATA_FOLDER.group_name,
+    "raw": "raw_tables",
     "prepared": "checked_cohort",
     "models": "cohort_models",
     "deep": "slow_analyses",
@@ -40,9 +40,9 @@ def build_assets(cohorts: Sequence[str]) -> list[dg.AssetsDefinition | dg.AssetS
     edits = [
         dg.AssetSpec(
             name,
-            deps=[DATA_FOLDER] if scope == "cohort" else [],
+            deps=[DATA_FOLDER],
             description=f"Why a {scope} is not current, which makes its results unsynced.",
-            group_name=_GROUPS["raw" if scope == "cohort" else "dataset"],
+            group_name=DATA_FOLDER.group_name,
             partitions_def=partitions[scope],
         )
         for scope, name in EDITS.items()

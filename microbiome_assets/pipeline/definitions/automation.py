@@ -7,6 +7,8 @@ import dagster as dg
 from microbiome_assets.pipeline.definitions import history
 from microbiome_assets.pipeline.definitions.jobs import JOBS, job_name
 from microbiome_assets.pipeline.definitions.survey import (
+    Survey,
+    is_at_rest,
     reload_definitions,
     run_request,
     survey,
@@ -36,6 +38,8 @@ def build_sensor(project: Project, loaded: Sequence[str]) -> dg.SensorDefinition
         names = ", ".join(sorted(unloaded))
         if unloaded and reload_definitions():
             return dg.SkipReason(f"Reloading for {names}.")
+        if not unloaded and is_at_rest(project):
+            return dg.SkipReason(Survey().message)
         found = survey(project, context.instance, history.keys_in_flight(context.instance))
         if unloaded:
             found.remarks.insert(0, f"Waiting for a reload of the definitions: {names}.")

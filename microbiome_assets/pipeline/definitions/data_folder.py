@@ -11,7 +11,7 @@ from microbiome_assets.pipeline.project import Project
 DATA_FOLDER = dg.AssetSpec(
     "data_folder",
     description="The project's `data/`: a folder for each dataset, and in it one for each cohort.",
-    group_name="raw_tables",
+    group_name="your_files",
 )
 
 

@@ -5,6 +5,8 @@ has one of these as a parent. It has a version only while the partition is not c
 of the files would go on differing for each result that a run had no need to make again.
 """
 
+from typing import Any
+
 import dagster as dg
 
 from microbiome_assets.digests import digest
@@ -58,8 +60,7 @@ def _observe(instance: dg.DagsterInstance, key: str, status: str, version: str =
     last = history.last_event(instance.fetch_observations, edits_of(key), key)
     if last is None or (last.version, last.metadata.get("status")) != (version, status):
         tags = {history.DATA_VERSION_TAG: version} if version else {}
-        instance.report_runless_asset_event(
-            dg.AssetObservation(
-                edits_of(key), metadata={"status": status}, partition=key, tags=tags
-            )
-        )
+        about: dict[str, Any] = {"metadata": {"status": status}, "partition": key, "tags": tags}
+        # Staleness reads the first. Without the second, the partition's page is empty and missing.
+        for kind in (dg.AssetObservation, dg.AssetMaterialization):
+            instance.report_runless_asset_event(kind(edits_of(key), **about))

@@ -93,6 +93,12 @@ def _code_stamp() -> frozenset[tuple[str, int]]:
     )
 
 
+def is_at_rest(project: Project) -> bool:
+    """Whether a survey would find nothing. This costs less than opening the history for one."""
+    _read_the_code_again(_code_stamp())
+    return not project.ignored_folders() and all(t.state == "current" for t in plan(project))
+
+
 def run_request(
     key: str,
     assets: Sequence[str],
