@@ -94,17 +94,24 @@ class VariableEncoder(TransformerMixin, BaseEstimator):
 
     def _filled(self, samples: Samples) -> np.ndarray:
         check_is_fitted(self)
-        encoded = self._encoded(samples, shared(self.imputer_.transform, samples.exposures))
+        encoded = self._encoded(samples, samples.exposures)
+        if np.isnan(encoded[:, np.isin(self.sources_, self.exposures_)]).any():
+            encoded = self._encoded(samples, shared(self.imputer_.transform, samples.exposures))
         return np.where(np.isnan(encoded), self.middles_, encoded)
 
     def _encoded(self, samples: Samples, exposures: pd.DataFrame) -> np.ndarray:
-        tables = samples.variable_tables | {EXPOSOME: exposures}
-        columns = {name: column for table in tables.values() for name, column in table.items()}
         encoded = np.full((len(samples), len(self.names_)), np.nan)
-        for j, (name, level) in enumerate(zip(self.sources_, self.levels_, strict=True)):
-            if name in columns:
-                encoded[:, j] = encode(columns[name], level)
-        return encoded
+        for table in (samples.variable_tables | {EXPOSOME: exposures}).values():
+            # Floats are read from one array, since pandas is slow to hand out a column.
+            cells = zip(table.columns.tolist(), table.to_numpy().T, table.dtypes, strict=True)
+            columns = {
+                name: column if dtype == np.float64 else None for name, column, dtype in cells
+            }
+            for j, (name, level) in enumerate(zip(self.sources_, self.levels_, strict=True)):
+                if name in columns:
+                    is_plain = level is None and columns[name] is not None
+                    encoded[:, j] = columns[name] if is_plain else encode(table[name], level)
+        return np.where(np.isinf(encoded), np.nan, encoded)
 
 
 def fit_filter(

@@ -9,10 +9,10 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 import numpy as np
 
@@ -47,7 +47,7 @@ def save_model(model: Any, folder: Path | str) -> None:
     with staged(folder) as scratch:
         scratch.mkdir()
         (scratch / STATE).write_text(json.dumps(state, separators=(",", ":")), encoding="utf-8")
-        np.savez_compressed(scratch / ARRAYS, *arrays.values(), allow_pickle=False)
+        _write_arrays(scratch / ARRAYS, arrays.values())
         header = {
             "format": FORMAT,
             "format_version": FORMAT_VERSION,
@@ -96,6 +96,14 @@ def verify_model(folder: Path) -> int:
         if not isinstance(checksums, dict) or checksums.get(name) != checksum(folder / name):
             raise _damaged(folder, f"{name} does not match its checksum")
     return version
+
+
+def _write_arrays(path: Path, arrays: Iterable[np.ndarray]) -> None:
+    """As `np.savez_compressed`, which offers no lighter compression."""
+    with ZipFile(path, "w", ZIP_DEFLATED, compresslevel=1) as archive:
+        for number, array in enumerate(arrays):
+            with archive.open(f"arr_{number}.npy", "w", force_zip64=True) as stream:
+                np.save(stream, array, allow_pickle=False)
 
 
 def _damaged(folder: Path, fault: str) -> UserError:

@@ -19,26 +19,22 @@ Result = TypeVar("Result")
 @dataclass
 class _Store:
     results: dict[Hashable, Any] = field(default_factory=dict)
-    # By `id`. Each entry keeps its table alive, so that the id cannot pass to another.
-    keys: dict[int, tuple[Any, Hashable]] = field(default_factory=dict)
+    # Whatever a key knows by its `id` is kept alive, so that the id cannot pass to another.
+    known: list[Any] = field(default_factory=list)
 
     def once(self, key: Hashable, work: Callable[[], Result]) -> Result:
         if key not in self.results:
             self.results[key] = work()
         return self.results[key]
 
-    def key(self, data: Any, read: Callable[[Any], Hashable] = digest) -> Hashable:
-        """Equal only for equal contents. Taxa take long to read, so must be the very same table."""
+    def key(self, data: Any) -> Hashable:
+        """`Samples` are the same if they hold the very same tables, which spares reading them."""
         if not isinstance(data, Samples):
-            if id(data) not in self.keys:
-                self.keys[id(data)] = data, read(data)
-            return self.keys[id(data)][1]
-        views = [
-            (name, view.scale, self.key(view.table, id if name == MICROBIOME else digest))
-            for name, view in data.views.items()
-        ]
-        lineages = self.key(data.lineages, id) if MICROBIOME in data.views else None
-        return *views, lineages, self.key(data.groups), self.key(data.origin)
+            return digest(data)
+        self.known.append(data)
+        tables = [(name, view.scale, id(view.table)) for name, view in data.views.items()]
+        lineages = id(data.lineages) if MICROBIOME in data.views else None
+        return *tables, lineages, id(data.groups), id(data.origin)
 
 
 _store: ContextVar[_Store | None] = ContextVar("shared_fits", default=None)
@@ -48,9 +44,10 @@ _store: ContextVar[_Store | None] = ContextVar("shared_fits", default=None)
 def shared_fits() -> Iterator[None]:
     """Within this block, `fit_shared` and `shared` remember their results.
 
-    Meanwhile no table may change, and no estimator be fitted a second time.
+    Meanwhile no table may change, and no estimator be fitted a second time. A block within
+    another adds to its memory.
     """
-    token = _store.set(_Store())
+    token = _store.set(_store.get() or _Store())
     try:
         yield
     finally:
@@ -58,7 +55,7 @@ def shared_fits() -> Iterator[None]:
 
 
 def fit_shared(estimator: Estimator, X: Any, *more: Any) -> Estimator:
-    """Fit, or return the equal estimator that this block has already fitted to equal data.
+    """Fit, or return the equal estimator that this block has already fitted to the same data.
 
     Use the returned estimator, and treat it as read-only: other models may hold it too.
     """

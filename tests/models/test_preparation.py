@@ -64,7 +64,7 @@ def test_only_equal_fits_in_one_block_are_shared(samples):
 
     with shared_fits():
         first = fit()
-        assert fit(data=samples[np.arange(40)], label=LABEL.copy()) is first
+        assert fit(data=samples.view("exposome+markers"), label=LABEL.copy()) is first
         assert fit(seed=1) is not first
         assert fit(label=1 - LABEL) is not first
         for change in ({"age": 1.0}, {"sex": "f"}):
