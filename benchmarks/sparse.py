@@ -57,7 +57,7 @@ def rows() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
         project = Project(Path(folder))
         write_simulation(simulation, project.data_of(KEY))
-        run = cost(project, "run")
+        run = cost(project, "run", weigh=True)
         yield within("`run`, 500 x 50,000, wall", run.wall, 170)
         work = f"The same, CPU (peak {run.peak_bytes / 1e9:.2f} GB)"
         yield Row(work, run.cpu, aim="under 2 GB", met=run.peak_bytes < 2e9)

@@ -23,8 +23,7 @@ def ranks_of(values: np.ndarray) -> np.ndarray:
     [3.0, 1.5, 4.0, 1.5]
     """
     rows = np.ascontiguousarray(values.T)
-    order = np.argsort(rows)
-    ordered = np.take_along_axis(rows, order, axis=-1)
+    order, ordered = np.argsort(rows), np.sort(rows)
     is_first, ranks = np.ones(rows.shape, bool), np.empty(rows.shape)
     is_first[..., 1:] = ordered[..., 1:] != ordered[..., :-1]
     starts = np.flatnonzero(is_first)
