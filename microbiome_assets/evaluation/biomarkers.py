@@ -13,7 +13,7 @@ from microbiome_assets.cohorts.views import MICROBIOME
 from microbiome_assets.evaluation.features import TAXON, described, feature_values
 from microbiome_assets.evaluation.results import Biomarkers, DatasetBiomarkers
 from microbiome_assets.evaluation.splits import Subjects, id_order
-from microbiome_assets.models.importances import IDENTITY, chance_cut
+from microbiome_assets.models.ensemble.importances import IDENTITY, chance_cut
 
 SHUFFLES = 11
 IN_HEAT_MAP = 45

@@ -2,12 +2,12 @@
 
 import numpy as np
 import pandas as pd
-from scipy.stats import rankdata
 
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.views import MICROBIOME, VARIABLE_KINDS
-from microbiome_assets.models.importances import IDENTITY
+from microbiome_assets.models.ensemble.importances import IDENTITY
+from microbiome_assets.stats.basics.correlation import ranks_of
 from microbiome_assets.stats.inputs.categories import categories, encode
 
 TAXON = "taxon"
@@ -51,7 +51,7 @@ def feature_values(samples: Samples, features: pd.DataFrame) -> np.ndarray:
 def _lead(values: np.ndarray, label: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each column's AUROC above 0.5, times the root of the sample size, and whether it varies."""
     known = ~np.isnan(values)
-    ranks = np.where(known, rankdata(np.where(known, values, np.inf), axis=0), 0)
+    ranks = np.where(known, ranks_of(np.where(known, values, np.inf)), 0)
     cases, total = label @ known, known.sum(axis=0)
     pairs = cases * (total - cases)
     lead = (label @ ranks - cases * (total + 1) / 2) / np.maximum(pairs, 1)

@@ -20,7 +20,7 @@ from microbiome_assets.evaluation.metrics import ModelKey
 from microbiome_assets.evaluation.results import Validation
 from microbiome_assets.models.base import CohortModel
 from microbiome_assets.models.ensemble import Ensemble
-from microbiome_assets.models.importances import importances
+from microbiome_assets.models.ensemble.importances import importances
 from microbiome_assets.models.registry import DEFAULT_MODELS
 from microbiome_assets.models.sharing import shared_fits
 

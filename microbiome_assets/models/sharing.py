@@ -3,7 +3,6 @@
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from sklearn.base import BaseEstimator
@@ -16,25 +15,15 @@ Estimator = TypeVar("Estimator", bound=BaseEstimator)
 Result = TypeVar("Result")
 
 
-@dataclass
-class _Store:
-    results: dict[Hashable, Any] = field(default_factory=dict)
-    # Whatever a key knows by its `id` is kept alive, so that the id cannot pass to another.
-    known: list[Any] = field(default_factory=list)
-
-    def once(self, key: Hashable, work: Callable[[], Result]) -> Result:
-        if key not in self.results:
-            self.results[key] = work()
-        return self.results[key]
-
-    def key(self, data: Any) -> Hashable:
-        """`Samples` are the same if they hold the very same tables, which spares reading them."""
-        if not isinstance(data, Samples):
-            return digest(data)
-        self.known.append(data)
-        tables = [(name, view.scale, id(view.table)) for name, view in data.views.items()]
-        lineages = id(data.lineages) if MICROBIOME in data.views else None
-        return *tables, lineages, id(data.groups), id(data.origin)
+class _Store(dict[Hashable, Any]):
+    def once(self, task: Any, X: Any, work: Callable[[Any], Result]) -> Result:
+        key = _key(X)
+        if isinstance(X, Samples):
+            # Keeping the first keeps its ids from passing to other tables, and what it has cached.
+            X = self.setdefault(key, X)
+        if (task, key) not in self:
+            self[task, key] = work(X)
+        return self[task, key]
 
 
 _store: ContextVar[_Store | None] = ContextVar("shared_fits", default=None)
@@ -47,7 +36,8 @@ def shared_fits() -> Iterator[None]:
     Meanwhile no table may change, and no estimator be fitted a second time. A block within
     another adds to its memory.
     """
-    token = _store.set(_store.get() or _Store())
+    outer = _store.get()
+    token = _store.set(_Store() if outer is None else outer)
     try:
         yield
     finally:
@@ -63,11 +53,20 @@ def fit_shared(estimator: Estimator, X: Any, *more: Any) -> Estimator:
     if store is None:
         return estimator.fit(X, *more)
     # Not yet fitted, its attributes are its parameters.
-    key = type(estimator), digest([vars(estimator), more]), store.key(X)
-    return store.once(key, lambda: estimator.fit(X, *more))
+    task = type(estimator), digest([vars(estimator), more])
+    return store.once(task, X, lambda data: estimator.fit(data, *more))
 
 
 def shared(method: Callable[[Any], Result], X: Any) -> Result:
     """What a fitted estimator's method gives for `X`. Treat it as read-only."""
     store = _store.get()
-    return method(X) if store is None else store.once((method, store.key(X)), lambda: method(X))
+    return method(X) if store is None else store.once(method, X, method)
+
+
+def _key(data: Any) -> Hashable:
+    """`Samples` are the same if they hold the very same tables, which spares reading them."""
+    if not isinstance(data, Samples):
+        return digest(data)
+    tables = [(name, view.scale, id(view.table)) for name, view in data.views.items()]
+    lineages = id(data.lineages) if MICROBIOME in data.views else None
+    return *tables, lineages, id(data.groups), id(data.origin)

@@ -14,10 +14,10 @@ from microbiome_assets.evaluation.predictions import fit_models
 from microbiome_assets.evaluation.results import Ablation
 from microbiome_assets.evaluation.splits import Fold, make_folds
 from microbiome_assets.evaluation.validation import training_part
-from microbiome_assets.models.importances import IDENTITY
+from microbiome_assets.models.ensemble.importances import IDENTITY
 from microbiome_assets.models.moco_gcn import MocoGCN
 from microbiome_assets.models.registry import make_model
-from microbiome_assets.parallel import parallel_map
+from microbiome_assets.parallel import forked_map
 from microbiome_assets.stats.basics.auroc import auroc
 
 # A large cohort needs no more held-out samples than these to settle the ranking.
@@ -44,7 +44,8 @@ def ablation(cohort: Cohort, settings: Settings) -> Ablation:
     True
     """
     folds = _enough(make_folds(cohort, settings), len(cohort))
-    losses = pd.concat(parallel_map(lambda fold: _ablate(cohort, fold, settings), folds))
+    cells = math.prod(cohort.samples.shape)
+    losses = pd.concat(forked_map(lambda fold: _ablate(cohort, fold, settings), folds, cells))
     table = (losses.groupby(IDENTITY).sum() / len(folds)).reset_index()
     table = table.sort_values("brier_rise", ascending=False, kind="stable", ignore_index=True)
     return Ablation(ablation=described(table, cohort).assign(rank=table.index + 1))

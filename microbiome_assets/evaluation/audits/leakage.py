@@ -4,6 +4,8 @@ The leaks are made here, on purpose, and nowhere else. Only AUROCs leave this mo
 no prediction does.
 """
 
+import math
+
 import numpy as np
 import pandas as pd
 
@@ -18,15 +20,15 @@ from microbiome_assets.models.forest import ForestClassifier
 from microbiome_assets.models.moco_gcn import MocoGCN
 from microbiome_assets.models.moco_gcn.inputs import select_taxa
 from microbiome_assets.models.preparation import fit_encoder
+from microbiome_assets.models.random_forest import TREES
 from microbiome_assets.models.sharing import shared_fits
 from microbiome_assets.models.view_ranks import fit_rankers
-from microbiome_assets.parallel import parallel_map
+from microbiome_assets.parallel import forked_map
 from microbiome_assets.stats.basics.auroc import auroc
 from microbiome_assets.stats.giveaways import giveaways_of
 
 SHUFFLES = 20
 SELECTION_P = 0.05
-TREES = 512
 # The epochs to choose from, evenly spaced: every fiftieth of the published schedule.
 LOOKS = 44
 ROWS = (
@@ -65,12 +67,14 @@ def leakage_audit(
     cohort = Cohort(
         cohort.name, samples.without_views(giveaways_of(samples, cohort.label)), cohort.label
     )
-    real = summarise(_cross_validate(cohort, settings, scaling), settings.seed)
+    trials = [(cohort, settings)] + [
+        (shuffle_labels(cohort, seed), settings.model_copy(update={"repeats": 1, "seed": seed}))
+        for seed in np.random.default_rng(settings.seed).integers(2**31, size=shuffles).tolist()
+    ]
+    predictions, *shuffled = _cross_validate(trials, scaling)
+    real = summarise(predictions, settings.seed)
     real = real[real["metric"] == "auroc"].set_index(["model", "inputs"])
-    null = []
-    for seed in np.random.default_rng(settings.seed).integers(2**31, size=shuffles).tolist():
-        once = settings.model_copy(update={"repeats": 1, "seed": seed})
-        null.append(_aurocs(_cross_validate(shuffle_labels(cohort, seed), once, scaling)))
+    null = [_aurocs(own) for own in shuffled]
     rows = []
     for key in ROWS:
         scores = pd.Series([aurocs[key] for aurocs in null], dtype=float)
@@ -79,11 +83,13 @@ def leakage_audit(
     return LeakageAudit(leakage_audit=rows)
 
 
-def _cross_validate(cohort: Cohort, settings: Settings, scaling: str) -> pd.DataFrame:
-    """Out-of-fold predictions, with the protocol in place of the inputs."""
-    leaked = _select(cohort)
+def _cross_validate(trials: list[tuple[Cohort, Settings]], scaling: str) -> list[pd.DataFrame]:
+    """Each trial's out-of-fold predictions, with the protocol in place of the inputs."""
+    chosen_on_all = [_select(cohort) for cohort, _ in trials]
 
-    def run(fold: Fold) -> list[dict[str, np.ndarray]]:
+    def run(task: tuple[int, Fold]) -> list[dict[str, np.ndarray]]:
+        trial, fold = task
+        (cohort, settings), leaked = trials[trial], chosen_on_all[trial]
         training, test = cohort[fold.train], cohort[fold.test]
         network = _AuditedGCN(
             schedule=settings.gcn_schedule, scaling=scaling, random_state=settings.seed
@@ -104,8 +110,12 @@ def _cross_validate(cohort: Cohort, settings: Settings, scaling: str) -> pd.Data
             for key, score in zip(ROWS, scores, strict=True)
         ]
 
-    results = parallel_map(run, make_folds(cohort, settings))
-    return prediction_table(rows for fold in results for rows in fold)
+    tasks = [(at, fold) for at, trial in enumerate(trials) for fold in make_folds(*trial)]
+    by_trial: list[list[dict[str, np.ndarray]]] = [[] for _ in trials]
+    results = forked_map(run, tasks, math.prod(trials[0][0].samples.shape))
+    for (trial, _), rows in zip(tasks, results, strict=True):
+        by_trial[trial] += rows
+    return [prediction_table(rows) for rows in by_trial]
 
 
 def _select(cohort: Cohort) -> list[str]:

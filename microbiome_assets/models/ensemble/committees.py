@@ -52,12 +52,12 @@ class Committee(BaseEstimator):
 
     def fit(self, X: Samples, y: np.ndarray) -> Self:
         """Fit to labels of 0 and 1."""
-        x, groups = self._fit_features(X, y), pd.factorize(X.groups)[0]
+        x, groups = self.fit_features(X, y), pd.factorize(X.groups)[0]
         folds = inner_folds(y, X.groups, self.random_state)
         balance, rows = site_balance(X.origin, y), np.arange(len(y))
         self.members_: list[Any] = []
         weights, total = [], np.zeros(len(x))
-        for member, share in self._members(*x.shape) if x.shape[1] else []:
+        for member, share in self.unfitted_members(*x.shape) if x.shape[1] else []:
             if isinstance(member, ForestClassifier):
                 member.set_params(oob_score=True, random_state=self.random_state, n_jobs=-1)
                 scores = _forest_scale(member.fit(x, y, groups, balance).oob_decision_function_)
@@ -79,7 +79,7 @@ class Committee(BaseEstimator):
 
     def decision_function(self, X: Samples) -> np.ndarray:
         """The log-odds of being a case."""
-        x, log_odds = self._features(X), np.full(len(X), self.intercept_)
+        x, log_odds = self.features(X), np.full(len(X), self.intercept_)
         for member, weight in zip(self.members_, self.weights_, strict=True):
             if isinstance(member, ForestClassifier):
                 log_odds += weight * _forest_scale(member.predict_proba(x))
@@ -91,14 +91,16 @@ class Committee(BaseEstimator):
         """Only the views that it reads."""
         return samples.view(self.view) if self.view else variables_of(samples)
 
-    def _members(self, samples: int, features: int) -> list[tuple[Any, float]]:
-        """The unfitted members, each with its share."""
+    def unfitted_members(self, samples: int, features: int) -> list[tuple[Any, float]]:
+        """Each with its share."""
         raise NotImplementedError
 
-    def _fit_features(self, samples: Samples, label: np.ndarray) -> np.ndarray:
+    def fit_features(self, samples: Samples, label: np.ndarray) -> np.ndarray:
+        """Learn how to make the members' columns, and give those of the training samples."""
         raise NotImplementedError
 
-    def _features(self, samples: Samples) -> np.ndarray:
+    def features(self, samples: Samples) -> np.ndarray:
+        """The members' columns."""
         raise NotImplementedError
 
 
@@ -110,10 +112,10 @@ class MicrobiomeCommittee(Committee):
 
     view = MICROBIOME
 
-    def _members(self, samples: int, features: int) -> list[tuple[Any, float]]:
+    def unfitted_members(self, samples: int, features: int) -> list[tuple[Any, float]]:
         return [*_wide_members(features), (ExcessScore(), 0.4)]
 
-    def _fit_features(self, samples: Samples, label: np.ndarray) -> np.ndarray:
+    def fit_features(self, samples: Samples, label: np.ndarray) -> np.ndarray:
         seen = (samples.abundance.to_numpy() > 0).any(axis=0)
         self.taxa_: list[str] = samples.abundance.columns[seen].tolist()
         genera = [parse_lineage(text).get("genus", "") for text in samples.lineages[seen].tolist()]
@@ -125,7 +127,7 @@ class MicrobiomeCommittee(Committee):
         self.floor_ = float(np.quantile(table[table > 0], 0.01)) if seen.any() else 1.0
         return self._logs(table)
 
-    def _features(self, samples: Samples) -> np.ndarray:
+    def features(self, samples: Samples) -> np.ndarray:
         return self._logs(self._with_genera(samples))
 
     def _with_genera(self, samples: Samples) -> np.ndarray:
@@ -178,13 +180,13 @@ class FurtherCommittee(Committee):
         present = has_view(X, self.view)
         return super().decision_function(X) * present if present.any() else np.zeros(len(X))
 
-    def _members(self, samples: int, features: int) -> list[tuple[Any, float]]:
+    def unfitted_members(self, samples: int, features: int) -> list[tuple[Any, float]]:
         return _wide_members(features)
 
-    def _fit_features(self, samples: Samples, label: np.ndarray) -> np.ndarray:
-        return self._features(samples)
+    def fit_features(self, samples: Samples, label: np.ndarray) -> np.ndarray:
+        return self.features(samples)
 
-    def _features(self, samples: Samples) -> np.ndarray:
+    def features(self, samples: Samples) -> np.ndarray:
         x = self.ranker_.transform(samples)
         if x.shape[1] >= _WIDE and not self.ranker_.is_compositional_:
             # A wet stool or a weak injection moves all of a sample's amounts together.
@@ -196,17 +198,17 @@ class FurtherCommittee(Committee):
 class ClinicalCommittee(Committee):
     """A weighted ridge and a forest of large leaves, on the variables' normal scores."""
 
-    def _members(self, samples: int, features: int) -> list[tuple[Any, float]]:
+    def unfitted_members(self, samples: int, features: int) -> list[tuple[Any, float]]:
         forest = ForestClassifier(300, min_samples_leaf=int(np.clip(samples // 8, 1, 10)))
         return [(forest, 1), (WeightedLogistic(), 1)]
 
-    def _fit_features(self, samples: Samples, label: np.ndarray) -> np.ndarray:
+    def fit_features(self, samples: Samples, label: np.ndarray) -> np.ndarray:
         self.encoder_ = fit_encoder(samples, label, self.random_state)
         table = self.encoder_.transform(samples)
         self.ranks_ = [mid_ranks(column) for column in table.T]
         return self._normal_scores(table)
 
-    def _features(self, samples: Samples) -> np.ndarray:
+    def features(self, samples: Samples) -> np.ndarray:
         return self._normal_scores(self.encoder_.transform(samples))
 
     def _normal_scores(self, table: np.ndarray) -> np.ndarray:

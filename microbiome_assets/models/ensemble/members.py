@@ -32,7 +32,8 @@ class WeightedLogistic(BaseEstimator):
         spread = np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(x), dtype=float)
         spread[(x == x[0]).all(axis=0)] = 0
         damped = spread + (0 if self.damping is None else np.quantile(spread, self.damping))
-        scale = np.abs(_correlation(centred, spread, label, balance)) / np.where(spread, damped, 1)
+        correlation = _correlation(_contrast(label, balance).astype(x.dtype) @ centred, spread)
+        scale = np.abs(correlation) / np.where(spread, damped, 1)
         length = np.linalg.norm(scale * spread)
         if length > 0:
             scale /= length
@@ -64,12 +65,13 @@ class ExcessScore(BaseEstimator):
         controls = np.sort(x[label == 0], axis=0)
         self.limits_ = controls[np.rint(np.multiply(self.quantiles, len(controls) - 1)).astype(int)]
         self.weights_ = np.zeros(self.limits_.shape)
-        classes = np.array([counts * (1 - label), counts * label], x.dtype)
+        classes = np.array([counts * (1 - label), counts * label])
+        summing = np.array([*classes, np.ones(len(x)), _contrast(label, balance)], x.dtype)
         for limits, weights in zip(self.limits_, self.weights_, strict=True):
-            beyond = (x > limits).astype(x.dtype)
-            in_controls, in_cases = (classes @ beyond + 0.5) / (classes.sum(axis=1)[:, None] + 1)
-            share = beyond.sum(axis=0).astype(float) / len(x)
-            evidence = _correlation(beyond, np.sqrt(share * (1 - share)), label, balance)
+            sums = (summing @ (x > limits).astype(x.dtype)).astype(float)
+            in_controls, in_cases = (sums[:2] + 0.5) / (classes.sum(axis=1, keepdims=True) + 1)
+            share = sums[2] / len(x)
+            evidence = _correlation(sums[3], np.sqrt(share * (1 - share)))
             weights += np.log(in_cases / in_controls).clip(0) * evidence.clip(0) ** 2
         self.weights_ /= self.weights_.sum() or 1
         return self
@@ -80,14 +82,14 @@ class ExcessScore(BaseEstimator):
         return np.sqrt(sum(_row_sums(x > limits, weights) for limits, weights in parts))
 
 
-def _correlation(
-    x: np.ndarray, spread: np.ndarray, label: np.ndarray, balance: np.ndarray | None
-) -> np.ndarray:
-    """Each column's correlation with the label, given its standard deviation."""
-    scale = spread * label.std() * len(x)
-    contrast = label - np.average(label, weights=balance)
-    contrast *= 1 if balance is None else balance / balance.mean()
-    return contrast.astype(x.dtype) @ x / np.where(scale > 0, scale, np.inf)
+def _contrast(label: np.ndarray, balance: np.ndarray | None) -> np.ndarray:
+    """What takes a column to its covariance with the standardised label."""
+    contrast = (label - np.average(label, weights=balance)) / (label.std() * len(label) or np.inf)
+    return contrast if balance is None else contrast * balance / balance.mean()
+
+
+def _correlation(covariance: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    return covariance / np.where(spread > 0, spread, np.inf)
 
 
 def _row_sums(x: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -108,7 +108,7 @@ class _Forest(BaseEstimator):
         fitted = vars(self)
         is_alike = _is_plain(X) and X.shape[1] == fitted.get("n_features_in_")
         if is_alike and "trees_" in fitted and "feature_names_in_" not in fitted:
-            x = np.require(X, None, ("C", "W"))
+            x = np.require(X, float, ("C", "W"))
         else:
             check_is_fitted(self, "trees_")
             x = validate_data(self, X, reset=False, **_LAYOUT)
@@ -120,8 +120,8 @@ class _Forest(BaseEstimator):
     def _validated(self, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
         if _is_plain(X) and _is_finite_array(y, "biuf") and y.shape == X.shape[:1]:
             self.n_features_in_ = X.shape[1]
-            vars(self).pop("feature_names_in_", None)
-            return np.require(X, None, ("C", "W")), y
+            self.__dict__.pop("feature_names_in_", None)
+            return np.require(X, float, ("C", "W")), y
         return validate_data(self, X, y, **_LAYOUT)
 
 
@@ -272,7 +272,7 @@ class ForestRegressor(RegressorMixin, _Forest):
 
 def _is_plain(table: Any) -> bool:
     """Whether scikit-learn's checks, which cost as much as a small forest, can be skipped."""
-    return _is_finite_array(table, "f") and table.ndim == 2 and table.dtype == np.float64
+    return _is_finite_array(table, "f") and table.ndim == 2
 
 
 def _is_finite_array(value: Any, kinds: str) -> bool:

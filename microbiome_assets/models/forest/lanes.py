@@ -16,12 +16,14 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 LANES = 8
 _INDEX = ir.IntType(32)
+# Callers do not pass the first parameter, which is Numba's own.
+_intrinsic: Callable[..., Any] = intrinsic
 
 
 class Lanes(types.Type):
     """The Numba type of `LANES` signed integers, floats or truth values."""
 
-    def __init__(self, dtype: types.Type) -> None:
+    def __init__(self, dtype: Any) -> None:
         self.dtype = dtype
         super().__init__(f"Lanes({dtype})")
 
@@ -41,7 +43,7 @@ def table(rows: int, dtype: Any) -> np.ndarray:
     return room[start : start + size].view(dtype).reshape(rows, LANES)
 
 
-@intrinsic
+@_intrinsic
 def load(_: Any, table: Any, row: Any) -> Any:
     """A row of a table that is `LANES` wide."""
 
@@ -51,7 +53,7 @@ def load(_: Any, table: Any, row: Any) -> Any:
     return Lanes(table.dtype)(table, types.intp), build
 
 
-@intrinsic
+@_intrinsic
 def store(_: Any, table: Any, row: Any, lanes: Any) -> Any:
     """Overwrite a row of a table that is `LANES` wide."""
 
@@ -62,7 +64,7 @@ def store(_: Any, table: Any, row: Any, lanes: Any) -> Any:
     return types.none(table, types.intp, lanes), build
 
 
-@intrinsic
+@_intrinsic
 def gather(_: Any, array: Any, places: Any, shift: Any) -> Any:
     """``array.flat[places + shift]``. Unsigned values become 32-bit integers."""
     dtype = array.dtype if array.dtype.signed else types.int32
@@ -80,7 +82,7 @@ def gather(_: Any, array: Any, places: Any, shift: Any) -> Any:
     return Lanes(dtype)(array, places, types.intp), build
 
 
-@intrinsic
+@_intrinsic
 def as_lanes(_: Any, value: Any, kind: Any) -> Any:
     """A number, or lanes, as lanes of a type such as `numba.int64`."""
 
@@ -90,7 +92,7 @@ def as_lanes(_: Any, value: Any, kind: Any) -> Any:
     return Lanes(kind.dtype)(value, kind), build
 
 
-@intrinsic
+@_intrinsic
 def where(_: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
     """As NumPy's."""
     dtype = _lane_type(chosen, otherwise)

@@ -41,19 +41,22 @@ def forward(
     members, counts = np.eye(cohort.max() + 1)[cohort], np.bincount(cohort)
     weight = counts[cohort] ** -0.5 / np.sqrt(counts).sum()
     offset = logit((label @ members + 0.5) / (counts + 1))[cohort]
-    z = x - (members.T @ x / counts[:, None])[cohort]
-    spread = np.sqrt(weight @ z**2)
+    # Only the candidates are centred, since the table may be very wide.
+    means, residual = members.T @ x / counts[:, None], weight * (label - expit(offset))
+    variance = np.einsum("i,ij,ij->j", weight, x, x) - weight @ members @ means**2
+    spread = np.sqrt(variance.clip(0))
     scale = spread + np.quantile(spread, _DAMPING) + 1e-9
-    alone = np.abs((weight * (label - expit(offset))) @ z) / scale
+    alone = np.abs(residual @ x - residual @ members @ means) / scale
     candidates = np.argsort(-alone, kind="stable")[:_CANDIDATES]
-    z = np.ascontiguousarray(z.T[candidates] / scale[candidates, None])
+    z = (x[:, candidates] - means[:, candidates][cohort]) / scale[candidates]
+    z = np.ascontiguousarray(z.T)
     most = min(max(sizes), len(z))
     chosen, slopes = np.zeros(most, np.int64), np.zeros((most, most))
     room = np.zeros(len(z)), np.zeros((3, len(x))), np.zeros((most, most + 1))
     _add_in_turn(
         z, z**2 @ weight + 1e-12, label.astype(float), weight, offset, chosen, slopes, *room
     )
-    mean, prior, lines = weight @ x, weight @ offset, []
+    mean, prior, lines = weight @ members @ means, weight @ offset, []
     for size in np.minimum(sizes, most):
         columns = candidates[chosen[:size]]
         weights = slopes[size - 1, :size] / scale[columns]

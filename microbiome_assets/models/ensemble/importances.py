@@ -14,7 +14,6 @@ from sklearn.base import clone
 
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.views import MICROBIOME
-from microbiome_assets.models.ensemble import Ensemble
 from microbiome_assets.models.ensemble.committees import (
     ClinicalCommittee,
     Committee,
@@ -22,6 +21,7 @@ from microbiome_assets.models.ensemble.committees import (
     MicrobiomeCommittee,
 )
 from microbiome_assets.models.ensemble.members import ExcessScore
+from microbiome_assets.models.ensemble.model import Ensemble
 from microbiome_assets.models.forest import ForestClassifier
 from microbiome_assets.models.sharing import shared_fits
 from microbiome_assets.models.site_balance import site_balance
@@ -42,7 +42,7 @@ def importances(model: Ensemble, training: Samples) -> pd.DataFrame:
     """
     parts = []
     for committee in model.views_:
-        shares = _shares(committee, committee.members_, committee._features(training))
+        shares = _shares(committee, committee.members_, committee.features(training))
         features = _features_of(committee, training)
         parts.append(features.assign(importance=_spread(committee) * shares))
     return pd.concat(parts) if parts else pd.DataFrame(columns=[*IDENTITY, "importance"])
@@ -74,21 +74,21 @@ def _best_shares(samples: Samples, shuffles: Sequence[np.ndarray], seed: int) ->
         samples, shuffles = samples[view.present], [label[view.present] for label in shuffles]
         committee = FurtherCommittee(name, seed)
         committee.ranker_ = ViewRanker(name).fit(samples, shuffles[0])
-    x = committee._fit_features(samples, shuffles[0])
+    x = committee.fit_features(samples, shuffles[0])
     shuffles = [label for label in shuffles if len(set(label)) == 2]
     if not (x.size and shuffles):
         return [1.0]
-    groups = pd.factorize(samples.groups)[0]
+    groups, doubles = pd.factorize(samples.groups)[0], x.astype(float, copy=False)
 
     def fitted(member: Any, label: np.ndarray) -> Any:
         balance = site_balance(samples.origin, label)
         if not isinstance(member, ForestClassifier):
             return clone(member).fit(x, label, balance)
         forest = clone(member).set_params(n_estimators=_SHUFFLED_TREES, random_state=seed)
-        return forest.fit(x, label, groups, balance)
+        return forest.fit(doubles, label, groups, balance)
 
     def best(label: np.ndarray) -> float:
-        members = [fitted(member, label) for member, _ in committee._members(*x.shape)]
+        members = [fitted(member, label) for member, _ in committee.unfitted_members(*x.shape)]
         return _highest(_shares(committee, members, x))
 
     return parallel_map(best, shuffles)
@@ -97,7 +97,11 @@ def _best_shares(samples: Samples, shuffles: Sequence[np.ndarray], seed: int) ->
 def _shares(committee: Committee, members: Sequence[Any], x: np.ndarray) -> np.ndarray:
     """Each feature's share of the committee, in which a member counts as in its score."""
     total = np.zeros(x.shape[1])
-    say = {type(member): share for member, share in committee._members(*x.shape)} if members else {}
+    say = (
+        {type(member): share for member, share in committee.unfitted_members(*x.shape)}
+        if members
+        else {}
+    )
     for member in members:
         if isinstance(member, ForestClassifier):
             credit = member.feature_importances_
