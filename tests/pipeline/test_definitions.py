@@ -144,6 +144,14 @@ def test_an_unused_asset_says_why_and_not_its_earlier_result(project, line, key,
     assert not_computed(result) == {asset: f"Not used by {key}, because {because}."}
 
 
+def test_a_click_below_an_edit_names_all_that_is_to_be_made_first(project):
+    path = project.data_of("gut.a") / "abundance.tsv"
+    path.write_text(path.read_text().rstrip().rpartition("\t")[0] + "\t77\n")
+    job = build_defs(project).resolve_job_def("cohorts")
+    with pytest.raises(dg.Failure, match="order: raw_abundance, raw_metadata, checked_cohort of"):
+        job.execute_in_process(partition_key="gut.a", asset_selection=[dg.AssetKey("diversity")])
+
+
 def test_a_finished_cohort_has_no_missing_partition_in_its_job(project):
     assets = build_defs(project).resolve_job_def("cohorts").asset_layer.executable_asset_keys
     with open_history(project) as instance:

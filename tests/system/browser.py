@@ -12,6 +12,8 @@ from playwright.sync_api import sync_playwright
 from tests.projects import COMMAND, free_port, start, wait_for
 
 PATIENCE = {"timeout": 120_000}
+# A dataset.yaml for a quick run, in which a cohort's and a dataset's assets are left out.
+QUICK = "folds: 2\nrepeats: 1\nskip: [moco_gcn, mhtp_rf, panel, mediation_results]\n"
 
 
 def use_definitions(project, code):

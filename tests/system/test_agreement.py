@@ -19,7 +19,7 @@ from tests.cohorts.test_ena import add_study
 from tests.cohorts.test_ena import archive as archive
 from tests.projects import states, stored, wait_for
 from tests.system import pages
-from tests.system.browser import PATIENCE, browser_page, running_ui, use_definitions
+from tests.system.browser import PATIENCE, QUICK, browser_page, running_ui, use_definitions
 
 # The real schedules, with a tick every minute.
 EVERY_MINUTE = """
@@ -138,7 +138,7 @@ def test_a_terminated_run_stays_stopped_until_an_edit(project):
         assert len(computing_runs(history, key)) == 2
         soon(lambda: "cohort_report.up_to_date" in pages.partition(url, key).failed_checks)
 
-        settings.write_text("folds: 2\nrepeats: 1\nseed: 1\n")
+        settings.write_text(QUICK)
         wait_for(lambda: len(computing_runs(history, key)) == 3)
 
 
@@ -185,7 +185,7 @@ def test_schedules_alone_with_a_new_cohort_from_ena(project, archive):
         pages.stop_sensor(url, "show_status")
         wait_for(lambda: not keys_in_flight(history))
         add_study(project.root, exposures="age")
-        (project.data_of("study") / "dataset.yaml").write_text("folds: 2\nrepeats: 1\n")
+        (project.data_of("study") / "dataset.yaml").write_text(QUICK)
         shutil.rmtree(project.cache / "ena")
         project.report_of("solo.only").unlink()
         wait_for(lambda: all(time.time() - t.changed > SETTLE_SECONDS for t in plan(project)))

@@ -9,7 +9,7 @@ from microbiome_assets.pipeline.definitions.history import keys_in_flight, open_
 from microbiome_assets.pipeline.steps.catalogue import STEPS
 from tests.projects import add_simulated, command, remade, states, stored, wait_for
 from tests.shared_files import CHECKOUT
-from tests.system.browser import PATIENCE, browser_page, running_ui, use_definitions
+from tests.system.browser import PATIENCE, QUICK, browser_page, running_ui, use_definitions
 from tests.system.pages import computed, materialize_all, partition
 from tests.test_docs import blocks
 
@@ -61,7 +61,7 @@ def test_lineage_a_click_a_dropped_cohort_and_a_run_beside_the_ui(project):
         page.get_by_role("row").filter(has_text="figure").get_by_text("Show Markdown").click()
         expect(page.get_by_role("img", name="figure").first).to_be_visible(**PATIENCE)
 
-        (project.data_of("solo") / "dataset.yaml").write_text("folds: 2\nrepeats: 1\nseed: 1\n")
+        (project.data_of("solo") / "dataset.yaml").write_text(QUICK + "seed: 1\n")
         command(project, "run")
         wait_for(is_at_rest)
         assert len(ModelVersions(project.models_of("solo")).all()) == 2
@@ -71,7 +71,8 @@ def test_lineage_a_click_a_dropped_cohort_and_a_run_beside_the_ui(project):
         wait_for(lambda: history.get_backfills()[0].status.value != "REQUESTED", 400)
         assert history.get_backfills()[0].status.value == "COMPLETED_SUCCESS"
         assert not partition(url, "solo.only").failed
-        assert "ablation" not in computed(url, "solo.only")
+        assert not {"ablation", "panel"} & computed(url, "solo.only")
+        assert "dataset_panel" in partition(url, "solo").made - computed(url, "solo")
         assert all(STEPS[asset].when != "deep" for _, asset in stored(project))
 
         page.goto(f"{url}/assets/dataset_report")

@@ -72,10 +72,10 @@ def _spec(
 
 
 def _description(step: Step) -> str:
-    if step.needed_by and step.when != "deep":
-        return f"{step.description} The page of a cohort that does not use it says so."
     if step.when == "deep":
-        return f"Slow, and so left out of *Materialize all*. {step.description}"
+        return f"Slow, so “Materialize all” does not compute it. {step.description}"
+    if step.needed_by:
+        return f"{step.description} The page of a cohort that does not use it says so."
     return step.description + (reports_link() if step.stage == "reports" else "")
 
 

@@ -27,7 +27,8 @@ def check_specs(step: Step, partitions: dg.PartitionsDefinition | None) -> list[
                 name,
                 asset=step.name,
                 description=description,
-                blocking=_blocks(name),
+                # An unused asset skips its checks, which Dagster warns of if they are blocking.
+                blocking=_blocks(name) and not step.needed_by,
                 partitions_def=partitions,
             )
             for name, description in descriptions.items()
