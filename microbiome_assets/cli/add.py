@@ -109,8 +109,8 @@ def _add_files(key: str, options: dict[str, Any]) -> None:
     if cohort.others:
         diagnoses = value_counts(cohort.records.diagnoses[cohort.others.ids])
         typer.echo(f"  Scored as other diagnoses: {diagnoses}.")
-    if source["notes"] and cohort.has_taxa:
-        typer.echo(f"  {source['notes']}")
+    if (notes := source["notes"].replace(ASSUMED_TAXA, "").strip()) and cohort.has_taxa:
+        typer.echo(f"  {notes}")
     for view in assembly.views:
         typer.echo(
             f"  {view['view']} ({view['scale']}, in {view['samples']:,} samples): {view['notes']}"

@@ -77,7 +77,8 @@ def cohort_of_frames(
         further[view] = Document.of_frame(frame, f"The view {view}").profiles(own)
     assembly = assemble(name, manifest, rank, abundance_tables(profiles), raw, view_tables(further))
     cohort = assembly.checked()
-    for remark in [*profiles.notes, *(f.message for f in assembly.findings if not f.passed)]:
+    failed = (finding.message for finding in assembly.findings if not finding.passed)
+    for remark in dict.fromkeys([*profiles.notes, *failed]):
         if remark != "Samples are in rows.":
             warnings.warn(remark, stacklevel=3)
     return cohort

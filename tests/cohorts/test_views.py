@@ -319,6 +319,7 @@ SPARSE = amounts().where(amounts(seed=3) > 60, 0)
         ("feature_{}", SPARSE.round(), "unknown"),
         ("X12{}", SPARSE.div(SPARSE.sum(axis=1), axis=0), "unknown"),
         ("Otu{}", SPARSE, "taxa"),
+        ("Simgenus01 ficta{}", SPARSE, "taxa"),
         ("ASV_{}", SPARSE.round(), "taxa"),
         ("{:032x}", SPARSE, "taxa"),
     ],
@@ -336,6 +337,8 @@ def test_the_user_can_say_that_a_table_holds_taxa_and_a_slip_makes_no_view(tmp_p
     assert add(tmp_path, table, metadata(IDS), holds_taxa=True).checked().has_taxa
     assert loaded(tmp_path).has_taxa
     table = SPARSE.round().add_prefix("X")
+    (tmp_path / "other").mkdir()
+    assert not finding(add(tmp_path / "other", table, metadata(IDS)), "taxa_named").passed
     table.iloc[3, 3] = -4
     with pytest.raises(UserError, match="negative"):
         profiles_of(tmp_path, table.to_csv(), samples_in="rows")

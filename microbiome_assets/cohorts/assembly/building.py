@@ -13,6 +13,7 @@ from microbiome_assets.cohorts.assembly import requirements
 from microbiome_assets.cohorts.assembly.account import Assembly
 from microbiome_assets.cohorts.cohort import Cohort, Records
 from microbiome_assets.cohorts.findings import IN_MANIFEST, Advice, BlockedError, listing
+from microbiome_assets.cohorts.formats.kinds import ASSUMED_TAXA
 from microbiome_assets.cohorts.formats.profiles import TAXA
 from microbiome_assets.cohorts.manifest import TRAIN, VARIABLE_KEYS, Manifest, Variable
 from microbiome_assets.cohorts.metadata.joining import (
@@ -93,6 +94,8 @@ def _build(
 ) -> Cohort:
     source, described = assembly.source.iloc[0], raw.raw_metadata.fillna("")
     is_of_taxa = source.get("kind", TAXA) == TAXA and len(abundance.lineages) > 0
+    if ASSUMED_TAXA in source["notes"]:
+        assembly.record("taxa_named", False, ASSUMED_TAXA)
     profiles = by_id(abundance.raw_abundance) if is_of_taxa or not read else None
     joined = _join(manifest, profiles, read, described, source["scale"] == "counts")
     assembly.record("ids_in_common", True, f"{len(joined.metadata):,} samples are in both tables.")

@@ -29,8 +29,10 @@ _PEAK = re.compile(
     r"|M\d+(\.\d+)?T\d.*|X?\d+\.\d+[_@/]\d.*",
     re.IGNORECASE,
 )
-_NUMBERED_TAXON = re.compile(
-    r"(?i)(spp?|tax|strain|clade|mag|bin|bac|bact\w*|microbe|simulated)[ _.-]?\d.*"
+# A numbered taxon, or the form of a species' name without its Latin.
+_CODED_TAXON = re.compile(
+    r"(?i:spp?|tax|strain|clade|mag|bin|bac|bact\w*|microbe|simulated)[ _.-]?\d.*"
+    r"|[A-Z][a-z]{2,}\d*[ _][a-z]{2,}[ _.]?\d*"
 )
 _MUTE_HEADINGS = ("name", "feature", "features", "featureid")
 # No instrument's smallest peak area is as small as a sequencer's smallest count.
@@ -96,7 +98,7 @@ def could_be_reads(values: np.ndarray) -> bool:
 
 def _any_of_taxa(sides: Iterable[Sequence[str]]) -> bool:
     def is_named(name: str) -> bool:
-        return _is_taxon(name) or is_latin(name) or bool(_NUMBERED_TAXON.fullmatch(name))
+        return _is_taxon(name) or is_latin(name) or bool(_CODED_TAXON.fullmatch(name))
 
     return any(names.share(is_named, side) > 0.3 for side in sides)
 

@@ -1,12 +1,11 @@
 """Whether a frozen model's probabilities can be taken at their word in a new cohort."""
 
-import warnings
-
 import numpy as np
 import pandas as pd
-from scipy.special import logit
+from scipy.special import expit, logit, ndtri
 
 from microbiome_assets.cohorts.limits import FEWEST_PEOPLE_PER_CLASS
+from microbiome_assets.models.logistic import ridge_logistic
 from microbiome_assets.stats.basics.auroc import auroc
 
 _LEAST_PROBABILITY = 1e-6
@@ -36,12 +35,12 @@ def calibration_rows(rows: pd.DataFrame) -> list[tuple[str, float, float, float]
 def _last_coefficient(
     label: np.ndarray, design: np.ndarray, offset: np.ndarray, people: np.ndarray
 ) -> tuple[float, float, float]:
-    from statsmodels.genmod.families import Binomial
-    from statsmodels.genmod.generalized_linear_model import GLM
-    from statsmodels.tools.sm_exceptions import PerfectSeparationWarning
-
-    with warnings.catch_warnings(action="ignore", category=PerfectSeparationWarning):
-        model = GLM(label, design, Binomial(), offset)
-        fit = model.fit(cov_type="cluster", cov_kwds={"groups": people})
-    low, high = fit.conf_int()[-1]
-    return fit.params[-1], low, high
+    """With its sandwich interval. Importing statsmodels for it is a third of a small `evaluate`."""
+    (samples, terms), clusters = design.shape, people.max() + 1
+    slopes = ridge_logistic(design, label, np.ones(samples), np.zeros(terms), offset)
+    chance = expit(offset + design @ slopes)
+    information = (design.T * chance * (1 - chance)) @ design
+    pulls = np.bincount(people, (label - chance) * (design @ np.linalg.pinv(information)[-1]))
+    correction = clusters / (clusters - 1) * (samples - 1) / (samples - terms)
+    margin = ndtri(0.975) * np.sqrt(correction * pulls @ pulls)
+    return slopes[-1], slopes[-1] - margin, slopes[-1] + margin

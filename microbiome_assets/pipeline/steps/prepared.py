@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     offers=["cohort", "records", "abundance_source", "listed_subcohorts"],
     checks=[
         *("ids_in_common", "both_classes", "enough_samples", "samples_joined", "empty_samples"),
-        *("views_joined", "duplicate_profiles", "label_giveaways", "label_copies"),
+        *("taxa_named", "views_joined", "duplicate_profiles", "label_giveaways", "label_copies"),
         *("depth_confounding", "host_confounding", "batch_confounding", "age_confounding"),
     ],
 )
