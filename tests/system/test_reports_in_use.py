@@ -65,12 +65,14 @@ def test_print_has_the_folded_tables_and_strands_no_heading(page):
 
     folded = page.locator("details.card:not([open]) tbody tr:last-child td:first-child")
     cells, headings = folded.all_text_contents(), page.locator("h2, h3").all_text_contents()
-    pdf = page.pdf(format="A4", margin=dict.fromkeys(["top", "bottom", "left", "right"], "12mm"))
+    pdf = page.pdf(format="A4")
     text = run("pdftotext", "-raw", "-", "-", given=pdf).decode()
     assert len(cells) >= 2
     assert [cell for cell in cells if squeezed(cell) not in squeezed(text)] == []
     sheets = run("pdftotext", "-layout", "-", "-", given=pdf).decode().split("\f")
-    last_lines = {squeezed(sheet.strip().splitlines()[-1]) for sheet in sheets if sheet.strip()}
+    endings = [re.findall(r"\S.*", sheet)[-2:] for sheet in sheets if sheet.strip()]
+    assert [number for _, number in endings] == [str(n + 1) for n in range(len(endings))]
+    last_lines = {squeezed(line) for line, _ in endings}
     assert not last_lines & set(map(squeezed, headings))
 
 
