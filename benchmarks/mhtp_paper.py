@@ -24,8 +24,8 @@ from microbiome_assets.models.forest import ForestClassifier
 from microbiome_assets.models.imputation import impute_variables
 from microbiome_assets.models.mhtp import MHTP
 from microbiome_assets.models.registry import make_model
-from microbiome_assets.reports import canvas
 from microbiome_assets.reports.curves import roc_curve
+from microbiome_assets.reports.drawing import canvas
 from microbiome_assets.stats.inputs.taxa import log_abundance
 
 FIGURE = DOCS / "images" / "mhtp-zeller.png"

@@ -13,7 +13,7 @@ from microbiome_assets.cohorts.simulation import simulate_cohort
 from microbiome_assets.models.mhtp import MHTP
 from microbiome_assets.models.sharing import shared_fits
 from microbiome_assets.parallel import parallel_map
-from microbiome_assets.reports import canvas
+from microbiome_assets.reports.drawing import canvas
 from microbiome_assets.stats.basics.auroc import auroc
 
 FIGURE = DOCS / "images" / "mhtp-simulation.png"

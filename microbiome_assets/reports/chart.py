@@ -17,7 +17,7 @@ from matplotlib.transforms import Bbox
 
 from microbiome_assets.atomic import staged, write_text
 from microbiome_assets.errors import UserError
-from microbiome_assets.reports.canvas import INK, STYLE, notice, shorten
+from microbiome_assets.reports.drawing.canvas import INK, STYLE, notice, shorten
 from microbiome_assets.reports.export import to_csv
 from microbiome_assets.reports.lineages import with_lineages
 from microbiome_assets.tables import AnyTables

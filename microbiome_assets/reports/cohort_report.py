@@ -19,14 +19,7 @@ from microbiome_assets.evaluation.results import (
     Validation,
 )
 from microbiome_assets.evaluation.verdicts import cohort_verdict
-from microbiome_assets.reports import listings, view_sections, wording
-from microbiome_assets.reports.abundance_section import abundance_blocks, abundance_methods
-from microbiome_assets.reports.answers import answer
-from microbiome_assets.reports.biomarker_sections import (
-    biomarker_blocks,
-    method_points,
-    panel_blocks,
-)
+from microbiome_assets.reports import wording
 from microbiome_assets.reports.charts import (
     community,
     comparisons,
@@ -43,17 +36,29 @@ from microbiome_assets.reports.journal.subgroups import (
     subgroup_blocks,
     subgroup_methods,
 )
-from microbiome_assets.reports.methods import cohort_methods, cross_validation_evidence
-from microbiome_assets.reports.other_cohorts import diagnosis_blocks, diagnosis_points, role_methods
+from microbiome_assets.reports.opening.answer import answer
 from microbiome_assets.reports.page import Block, Listing, Point, Section, render
 from microbiome_assets.reports.scores import class_sizes, clinical_variables, fold_count
-from microbiome_assets.reports.sections import (
+from microbiome_assets.reports.sections import listings, views
+from microbiome_assets.reports.sections.abundance import abundance_blocks, abundance_methods
+from microbiome_assets.reports.sections.biomarkers import (
+    biomarker_blocks,
+    method_points,
+    panel_blocks,
+)
+from microbiome_assets.reports.sections.common import (
     charts_of,
     clinical_methods,
     methods_section,
     performance_blocks,
 )
-from microbiome_assets.reports.verdicts import adjustment_blocks
+from microbiome_assets.reports.sections.methods import cohort_methods, cross_validation_evidence
+from microbiome_assets.reports.sections.other_cohorts import (
+    diagnosis_blocks,
+    diagnosis_points,
+    role_methods,
+)
+from microbiome_assets.reports.sections.verdicts import adjustment_blocks
 from microbiome_assets.stats.results import (
     AdjustedAbundance,
     Cooccurrence,
@@ -82,7 +87,7 @@ def cohort_report(
     >>> "No signal" in cohort_report("demo.null", tables, settings, {"simulated": True})
     True
     """
-    tables = view_sections.applicable(tables)
+    tables = views.applicable(tables)
     about, scores = about or {}, Validation.of(tables)
     caveats = listings.warning_points(CheckedCohort.findings.or_empty(tables))
     verdict = Verdict.of(tables) or cohort_verdict(scores)
@@ -115,7 +120,7 @@ def cohort_report(
         Section("Diversity", _diversity(tables)),
         Section("Mediation", _mediation(tables)),
         Section("Networks", _networks(tables)),
-        Section("Between views", view_sections.between_views_blocks(tables)),
+        Section("Between views", views.between_views_blocks(tables)),
         *_deep_sections(tables),
         methods_section(
             [
@@ -123,7 +128,7 @@ def cohort_report(
                 *clinical_methods(clinical_variables(scores)),
                 *subgroup_methods(tables),
                 *abundance_methods(tables),
-                *view_sections.view_methods(tables),
+                *views.view_methods(tables),
                 *method_points(tables),
                 *role_methods(tables),
             ],
@@ -143,7 +148,7 @@ def _facts(tables: AnyTables, scores: Validation) -> list[str]:
     if DifferentialAbundance.differential_abundance.is_in(tables):
         taxa = DifferentialAbundance.of(tables).differential_abundance
         facts.append(wording.counted(len(taxa), "taxon", "taxa"))
-    facts += view_sections.view_facts(tables)
+    facts += views.view_facts(tables)
     for view, kind in VARIABLE_KINDS.items():
         if count := (scores.single_variables["kind"] == kind.role).sum():
             facts.append(wording.counted(count, wording.variable_noun(view)))
@@ -154,7 +159,7 @@ def _checks(tables: AnyTables, scores: Validation) -> list[Block]:
     blocks: list[Block] = []
     if CheckedCohort.findings.is_in(tables):
         blocks += listings.check_listings(CheckedCohort.of(tables).findings)
-    blocks += view_sections.view_listings(tables)
+    blocks += views.view_listings(tables)
     excluded, variables = CheckedCohort.excluded_samples.or_empty(tables), scores.left_out
     nothing = []
     if len(excluded):

@@ -13,13 +13,7 @@ from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.evaluation.results import CrossCohort, Validation
 from microbiome_assets.evaluation.verdicts import cohort_verdict
 from microbiome_assets.models.results import VersionList
-from microbiome_assets.reports import listings, other_cohorts, wording
-from microbiome_assets.reports.answers import answer
-from microbiome_assets.reports.biomarker_sections import (
-    biomarker_blocks,
-    method_points,
-    panel_blocks,
-)
+from microbiome_assets.reports import wording
 from microbiome_assets.reports.charts import across_cohorts
 from microbiome_assets.reports.journal.checklist import checklist_section
 from microbiome_assets.reports.journal.files import Report
@@ -30,9 +24,9 @@ from microbiome_assets.reports.journal.subgroups import (
     subgroup_blocks,
     subgroup_methods,
 )
-from microbiome_assets.reports.left_out_rates import left_out_rates, rate_blocks, rate_points
 from microbiome_assets.reports.lineages import lacks_taxa
-from microbiome_assets.reports.methods import cross_validation_evidence, dataset_methods
+from microbiome_assets.reports.opening.answer import answer
+from microbiome_assets.reports.opening.views import narrower_tests
 from microbiome_assets.reports.page import Block, Listing, Point, Section, cohort_links, render
 from microbiome_assets.reports.scores import (
     class_sizes,
@@ -42,15 +36,26 @@ from microbiome_assets.reports.scores import (
     headline,
     where,
 )
-from microbiome_assets.reports.sections import (
+from microbiome_assets.reports.sections import listings, other_cohorts
+from microbiome_assets.reports.sections.biomarkers import (
+    biomarker_blocks,
+    method_points,
+    panel_blocks,
+)
+from microbiome_assets.reports.sections.common import (
     charts_of,
     clinical_methods,
     methods_section,
     performance_blocks,
 )
-from microbiome_assets.reports.verdicts import adjustment_blocks
-from microbiome_assets.reports.view_answers import narrower_tests
-from microbiome_assets.reports.view_sections import applicable, pooled_view_blocks
+from microbiome_assets.reports.sections.left_out_rates import (
+    left_out_rates,
+    rate_blocks,
+    rate_points,
+)
+from microbiome_assets.reports.sections.methods import cross_validation_evidence, dataset_methods
+from microbiome_assets.reports.sections.verdicts import adjustment_blocks
+from microbiome_assets.reports.sections.views import applicable, pooled_view_blocks
 from microbiome_assets.stats.results import MetaAnalysis
 from microbiome_assets.tables import AnyTables, Table
 

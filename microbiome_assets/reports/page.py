@@ -16,7 +16,7 @@ from microbiome_assets.parallel import forked_map
 from microbiome_assets.reports.chart import PAGE_ROWS, Chart
 from microbiome_assets.reports.export import to_csv
 from microbiome_assets.reports.lineages import with_lineages
-from microbiome_assets.reports.opening import fitted
+from microbiome_assets.reports.opening.fitting import fitted
 from microbiome_assets.tables import AnyTables
 
 # Screen pixels for an inch of figure. Below the least, at which text is 11 px, it scrolls instead.

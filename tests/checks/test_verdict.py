@@ -14,7 +14,7 @@ from microbiome_assets.checks.signal import signal_tests
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.evaluation.verdicts import cohort_verdict
 from microbiome_assets.reports.cohort_report import cohort_report
-from microbiome_assets.reports.verdicts import verdict_points
+from microbiome_assets.reports.sections.verdicts import verdict_points
 from tests.checks.studies import LABEL, SIZE, by_class, judged, mostly_label, people, shifted, study
 from tests.real_cohorts import real_cohort
 from tests.shared_files import CHECKOUT, shared_file

@@ -22,7 +22,7 @@ from microbiome_assets.models.ensemble import Ensemble
 from microbiome_assets.models.predictor import Predictor
 from microbiome_assets.models.random_forest import RandomForest
 from microbiome_assets.pipeline.storage.shelf import Shelf
-from microbiome_assets.reports.left_out_rates import left_out_rates, rate_points
+from microbiome_assets.reports.sections.left_out_rates import left_out_rates, rate_points
 from microbiome_assets.stats.basics.auroc import auroc
 from tests.projects import bring_up_to_date, make_project
 from tests.real_cohorts import real_cohort

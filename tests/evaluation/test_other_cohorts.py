@@ -26,7 +26,7 @@ from microbiome_assets.models.base import CohortModel
 from microbiome_assets.models.ensemble import Ensemble
 from microbiome_assets.models.predictor import Predictor
 from microbiome_assets.models.versions import ModelVersions
-from microbiome_assets.reports.other_cohorts import diagnosis_points, external_points
+from microbiome_assets.reports.sections.other_cohorts import diagnosis_points, external_points
 from tests.projects import released_project
 
 

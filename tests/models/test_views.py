@@ -24,8 +24,8 @@ from microbiome_assets.models.ensemble import Ensemble
 from microbiome_assets.models.predictor import Predictor
 from microbiome_assets.models.registry import make_model
 from microbiome_assets.models.saving import load_model, save_model
-from microbiome_assets.reports.answers import answer
-from microbiome_assets.reports.view_answers import narrower_tests
+from microbiome_assets.reports.opening.answer import answer
+from microbiome_assets.reports.opening.views import narrower_tests
 from microbiome_assets.stats.basics.auroc import auroc
 from microbiome_assets.stats.meta_analysis import meta_analysis
 

@@ -4,8 +4,8 @@ import pytest
 
 from microbiome_assets.checks.results import CONFOUNDED, SIGNAL, Verdict
 from microbiome_assets.cohorts.settings import Settings
-from microbiome_assets.reports.abundance_section import abundance_blocks
 from microbiome_assets.reports.figures import asset_figure
+from microbiome_assets.reports.sections.abundance import abundance_blocks
 from microbiome_assets.stats.adjusted import adjusted_abundance
 from microbiome_assets.stats.adjusted.agreement import method_agreement
 from microbiome_assets.stats.differential import differential_abundance

@@ -5,7 +5,7 @@ from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.evaluation.results import Validation
 from microbiome_assets.evaluation.verdicts import cohort_verdict
 from microbiome_assets.reports import wording
-from microbiome_assets.reports.answers import answer
+from microbiome_assets.reports.opening.answer import answer
 from microbiome_assets.reports.page import Point
 from microbiome_assets.reports.scores import inputs_of
 

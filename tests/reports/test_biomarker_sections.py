@@ -7,9 +7,9 @@ import pytest
 
 from microbiome_assets.checks.results import CONFOUNDED, NO_SIGNAL
 from microbiome_assets.evaluation.results import Ablation, Biomarkers
-from microbiome_assets.reports.biomarker_sections import biomarker_blocks
 from microbiome_assets.reports.charts.biomarkers import biomarkers_chart
 from microbiome_assets.reports.page import Answer, Listing, Section, render
+from microbiome_assets.reports.sections.biomarkers import biomarker_blocks
 from microbiome_assets.stats.results import AdjustedAbundance
 from tests.evaluation.planted import verdict_of
 

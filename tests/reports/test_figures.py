@@ -14,7 +14,6 @@ from PIL import Image
 
 from microbiome_assets.errors import UserError
 from microbiome_assets.pipeline.steps.catalogue import STEPS
-from microbiome_assets.reports import canvas
 from microbiome_assets.reports.charts import (
     across_cohorts,
     biomarkers,
@@ -24,6 +23,7 @@ from microbiome_assets.reports.charts import (
     modules,
     performance,
 )
+from microbiome_assets.reports.drawing import canvas
 from microbiome_assets.reports.figures import ASSET_CHARTS, asset_figure
 from tests.reports.analysed import AWKWARD, cohort_tables, dataset_tables
 

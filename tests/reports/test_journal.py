@@ -5,7 +5,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from microbiome_assets.reports import canvas
 from microbiome_assets.reports.charts.biomarkers import heat_map_chart
 from microbiome_assets.reports.charts.decisions import (
     EVERYONE,
@@ -13,9 +12,10 @@ from microbiome_assets.reports.charts.decisions import (
     decision_curve_chart,
 )
 from microbiome_assets.reports.dataset_report import dataset_report
+from microbiome_assets.reports.drawing import canvas
 from microbiome_assets.reports.journal.flow import sample_flow
 from microbiome_assets.reports.journal.participants import who_they_are
-from microbiome_assets.reports.opening import fitted
+from microbiome_assets.reports.opening.fitting import fitted
 from microbiome_assets.reports.page import Answer, Point
 from microbiome_assets.reports.scores import where
 from tests.reports.analysed import SETTINGS, cohort_tables, dataset_tables

@@ -14,8 +14,8 @@ from microbiome_assets.models.imputation import impute_variables
 from microbiome_assets.models.registry import MODELS
 from microbiome_assets.reports.cohort_report import cohort_report
 from microbiome_assets.reports.dataset_report import dataset_report
-from microbiome_assets.reports.methods import cohort_methods
 from microbiome_assets.reports.scores import first
+from microbiome_assets.reports.sections.methods import cohort_methods
 from microbiome_assets.stats.mediation import mediation_links
 from tests.reports.analysed import (
     AWKWARD,

@@ -57,7 +57,7 @@ def cohort_report(
 ) -> Result[Headline]:
     """One self-contained HTML page on a cohort. Deep analyses join it once they are made."""
     from microbiome_assets.reports.cohort_report import cohort_report
-    from microbiome_assets.reports.other_cohorts import role_report
+    from microbiome_assets.reports.sections.other_cohorts import role_report
 
     # Of the results above, a cohort of another role has only the first.
     if manifest.role != TRAIN:
@@ -100,7 +100,7 @@ def dataset_report(
 ) -> Result[Headline]:
     """One self-contained HTML page on a dataset and its model."""
     from microbiome_assets.reports.dataset_report import dataset_report
-    from microbiome_assets.reports.other_cohorts import closing_lines
+    from microbiome_assets.reports.sections.other_cohorts import closing_lines
 
     by_cohort = {name: own | validation_metrics[name] for name, own in checked_cohort.items()}
     tables = _tables_among(locals())

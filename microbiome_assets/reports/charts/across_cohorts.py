@@ -15,9 +15,10 @@ from microbiome_assets.cohorts.views import MICROBIOME, measured_in
 from microbiome_assets.errors import UserError
 from microbiome_assets.evaluation.results import CrossCohort
 from microbiome_assets.models.results import VersionList
-from microbiome_assets.reports import canvas, wording
+from microbiome_assets.reports import wording
 from microbiome_assets.reports.chart import Chart, of_taxa
-from microbiome_assets.reports.rows import Estimates, interval_rows, signed_series
+from microbiome_assets.reports.drawing import canvas
+from microbiome_assets.reports.drawing.rows import Estimates, interval_rows, signed_series
 from microbiome_assets.reports.scores import headline, inputs_of, where
 from microbiome_assets.stats.results import MetaAnalysis
 from microbiome_assets.tables import AnyTables

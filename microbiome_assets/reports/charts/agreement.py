@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from microbiome_assets.reports import canvas, wording
+from microbiome_assets.reports import wording
 from microbiome_assets.reports.chart import Chart, of_taxa
-from microbiome_assets.reports.rows import bar_rows
+from microbiome_assets.reports.drawing import canvas
+from microbiome_assets.reports.drawing.rows import bar_rows
 from microbiome_assets.stats.results import MethodAgreement
 from microbiome_assets.tables import AnyTables
 

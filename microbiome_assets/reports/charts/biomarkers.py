@@ -8,9 +8,10 @@ from matplotlib.figure import Figure
 
 from microbiome_assets.evaluation.features import TAXON
 from microbiome_assets.evaluation.results import Ablation, Biomarkers, DatasetBiomarkers
-from microbiome_assets.reports import canvas, wording
+from microbiome_assets.reports import wording
 from microbiome_assets.reports.chart import Chart, of_taxa
-from microbiome_assets.reports.rows import DIRECTION_KEYS, bar_rows, labelled_rows, swatch
+from microbiome_assets.reports.drawing import canvas
+from microbiome_assets.reports.drawing.rows import DIRECTION_KEYS, bar_rows, labelled_rows, swatch
 from microbiome_assets.tables import AnyTables
 
 MOST_BARS = 15

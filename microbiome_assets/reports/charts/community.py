@@ -9,9 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from microbiome_assets.evaluation.results import Confounding
-from microbiome_assets.reports import canvas, wording
+from microbiome_assets.reports import wording
 from microbiome_assets.reports.chart import Chart, of_taxa
-from microbiome_assets.reports.rows import direction_rows, interval_rows, signed_series
+from microbiome_assets.reports.drawing import canvas
+from microbiome_assets.reports.drawing.rows import direction_rows, interval_rows, signed_series
 from microbiome_assets.reports.scores import where
 from microbiome_assets.stats.results import AdjustedAbundance, DifferentialAbundance, Diversity
 from microbiome_assets.tables import AnyTables

@@ -11,11 +11,12 @@ from microbiome_assets.evaluation.results import (
     MethodComparison,
     Validation,
 )
-from microbiome_assets.reports import canvas, wording
+from microbiome_assets.reports import wording
 from microbiome_assets.reports.chart import Chart
+from microbiome_assets.reports.drawing import canvas
+from microbiome_assets.reports.drawing.rows import Estimates, interval_rows, labelled_rows, swatch
 from microbiome_assets.reports.lineages import of_its_features
 from microbiome_assets.reports.results import Headline
-from microbiome_assets.reports.rows import Estimates, interval_rows, labelled_rows, swatch
 from microbiome_assets.reports.scores import headline, inputs_of, where
 from microbiome_assets.tables import AnyTables
 

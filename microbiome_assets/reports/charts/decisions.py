@@ -7,8 +7,9 @@ from matplotlib.figure import Figure
 from microbiome_assets.cohorts.views import EXPOSOME
 from microbiome_assets.evaluation.resampling import CROSS_VALIDATION_VARIANCE, Resamples
 from microbiome_assets.evaluation.results import Validation
-from microbiome_assets.reports import canvas, wording
+from microbiome_assets.reports import wording
 from microbiome_assets.reports.chart import Chart
+from microbiome_assets.reports.drawing import canvas
 from microbiome_assets.reports.scores import headline, inputs_of, where
 from microbiome_assets.tables import AnyTables
 

@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from microbiome_assets.evaluation.results import ExposurePredictability, SelectedCovariates
-from microbiome_assets.reports import canvas, wording
-from microbiome_assets.reports.canvas import Key
+from microbiome_assets.reports import wording
 from microbiome_assets.reports.chart import Chart, of_taxa
-from microbiome_assets.reports.links import flows
-from microbiome_assets.reports.rows import Estimates, bar_rows, interval_rows, swatch
+from microbiome_assets.reports.drawing import canvas
+from microbiome_assets.reports.drawing.canvas import Key
+from microbiome_assets.reports.drawing.links import flows
+from microbiome_assets.reports.drawing.rows import Estimates, bar_rows, interval_rows, swatch
 from microbiome_assets.reports.scores import where
 from microbiome_assets.stats.results import ExposureNetwork, Mediation
 from microbiome_assets.tables import AnyTables

@@ -20,9 +20,10 @@ from microbiome_assets.cohorts.results import (
 )
 from microbiome_assets.cohorts.values import is_missing
 from microbiome_assets.models.results import TrainedModels
-from microbiome_assets.reports import canvas, wording
+from microbiome_assets.reports import wording
 from microbiome_assets.reports.chart import Chart
-from microbiome_assets.reports.rows import bar_rows, swatch
+from microbiome_assets.reports.drawing import canvas
+from microbiome_assets.reports.drawing.rows import bar_rows, swatch
 from microbiome_assets.reports.scores import class_sizes, inputs_of
 from microbiome_assets.tables import AnyTables
 

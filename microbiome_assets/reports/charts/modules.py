@@ -10,10 +10,11 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import depth_first_order, dijkstra, minimum_spanning_tree
 
 from microbiome_assets.errors import UserError
-from microbiome_assets.reports import canvas, wording
+from microbiome_assets.reports import wording
 from microbiome_assets.reports.chart import Chart, of_taxa
-from microbiome_assets.reports.links import ring
-from microbiome_assets.reports.rows import direction_rows
+from microbiome_assets.reports.drawing import canvas
+from microbiome_assets.reports.drawing.links import ring
+from microbiome_assets.reports.drawing.rows import direction_rows
 from microbiome_assets.reports.scores import where
 from microbiome_assets.stats.results import Cooccurrence
 from microbiome_assets.tables import AnyTables

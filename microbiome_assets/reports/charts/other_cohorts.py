@@ -7,9 +7,10 @@ import pandas as pd
 from microbiome_assets.checks.results import PooledBackground
 from microbiome_assets.evaluation.predictions import headline_rows
 from microbiome_assets.evaluation.results import External, OtherDiagnoses
-from microbiome_assets.reports import canvas, wording
+from microbiome_assets.reports import wording
 from microbiome_assets.reports.chart import Chart
-from microbiome_assets.reports.rows import Estimates, bar_rows, interval_rows
+from microbiome_assets.reports.drawing import canvas
+from microbiome_assets.reports.drawing.rows import Estimates, bar_rows, interval_rows
 from microbiome_assets.tables import AnyTables
 
 _MOST_ROWS = 25

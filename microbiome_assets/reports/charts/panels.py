@@ -4,9 +4,10 @@ from functools import partial
 
 from microbiome_assets.checks.signal import CHANCE
 from microbiome_assets.evaluation.results import Panel
-from microbiome_assets.reports import canvas, wording
+from microbiome_assets.reports import wording
 from microbiome_assets.reports.chart import Chart
-from microbiome_assets.reports.rows import Estimates, interval_rows
+from microbiome_assets.reports.drawing import canvas
+from microbiome_assets.reports.drawing.rows import Estimates, interval_rows
 from microbiome_assets.tables import AnyTables
 
 

@@ -13,9 +13,10 @@ from microbiome_assets.evaluation.participants.results import (
     Subgroups,
 )
 from microbiome_assets.evaluation.participants.subgroups import FEWEST_SURE
-from microbiome_assets.reports import canvas, wording
+from microbiome_assets.reports import wording
 from microbiome_assets.reports.chart import Chart
-from microbiome_assets.reports.rows import Estimates, interval_rows
+from microbiome_assets.reports.drawing import canvas
+from microbiome_assets.reports.drawing.rows import Estimates, interval_rows
 from microbiome_assets.reports.scores import where
 from microbiome_assets.tables import AnyTables
 

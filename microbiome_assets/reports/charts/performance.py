@@ -11,9 +11,10 @@ from matplotlib.ticker import NullLocator
 from microbiome_assets.cohorts.views import ALL_VIEWS, EXPOSOME, VARIABLE_KINDS, views_of
 from microbiome_assets.errors import UserError
 from microbiome_assets.evaluation.results import Validation
-from microbiome_assets.reports import canvas, curves, wording
+from microbiome_assets.reports import curves, wording
 from microbiome_assets.reports.chart import Chart
-from microbiome_assets.reports.rows import Estimates, interval_rows
+from microbiome_assets.reports.drawing import canvas
+from microbiome_assets.reports.drawing.rows import Estimates, interval_rows
 from microbiome_assets.reports.scores import class_sizes, first, headline, inputs_of, where
 from microbiome_assets.tables import AnyTables
 

@@ -10,8 +10,8 @@ from microbiome_assets.reports import wording
 from microbiome_assets.reports.chart import Chart
 from microbiome_assets.reports.charts import community
 from microbiome_assets.reports.charts.exposures import MOST_PAIRS, styled_links
-from microbiome_assets.reports.links import flows
-from microbiome_assets.reports.rows import bar_rows, interval_rows, signed_series
+from microbiome_assets.reports.drawing.links import flows
+from microbiome_assets.reports.drawing.rows import bar_rows, interval_rows, signed_series
 from microbiome_assets.reports.scores import where
 from microbiome_assets.stats.between_views.mediation import BACKWARDS, FORWARDS
 from microbiome_assets.stats.results import AdjustedAbundance, ViewMediation, ViewNetwork

@@ -21,10 +21,10 @@ from microbiome_assets.reports import wording
 from microbiome_assets.reports.charts.participants import level_names, subgroups_among
 from microbiome_assets.reports.export import markdown_table, markdown_text
 from microbiome_assets.reports.journal.participants import participant_blocks
-from microbiome_assets.reports.left_out_rates import failing_rates
-from microbiome_assets.reports.other_cohorts import diagnosis_points
 from microbiome_assets.reports.page import Listing
 from microbiome_assets.reports.scores import first, inputs_of, where
+from microbiome_assets.reports.sections.left_out_rates import failing_rates
+from microbiome_assets.reports.sections.other_cohorts import diagnosis_points
 from microbiome_assets.reports.wording import counted, inputs_name, listed, percent
 from microbiome_assets.tables import AnyTables
 

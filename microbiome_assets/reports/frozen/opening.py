@@ -9,14 +9,15 @@ from microbiome_assets.cohorts.views import MICROBIOME, VARIABLE_KINDS, views_of
 from microbiome_assets.evaluation.frozen.results import Evaluation
 from microbiome_assets.evaluation.frozen.scoring import LOCAL_CONTROL, LOCAL_PERSON, OF_THE_MODEL
 from microbiome_assets.evaluation.results import RATES_ONLY
-from microbiome_assets.reports import listings, wording
-from microbiome_assets.reports.answers import grade_of
+from microbiome_assets.reports import wording
 from microbiome_assets.reports.journal.subgroups import stage_points
-from microbiome_assets.reports.left_out_rates import failing_rates
-from microbiome_assets.reports.other_cohorts import diagnosis_points
+from microbiome_assets.reports.opening.answer import grade_of
 from microbiome_assets.reports.page import Answer, Point, Tile
 from microbiome_assets.reports.scores import first
-from microbiome_assets.reports.verdicts import verdict_points
+from microbiome_assets.reports.sections import listings
+from microbiome_assets.reports.sections.left_out_rates import failing_rates
+from microbiome_assets.reports.sections.other_cohorts import diagnosis_points
+from microbiome_assets.reports.sections.verdicts import verdict_points
 from microbiome_assets.reports.wording import counted, percent
 
 _RATES = {"sensitivity": "of cases", "specificity": "of controls"}

@@ -9,7 +9,7 @@ from microbiome_assets.cohorts.results import CheckedCohort
 from microbiome_assets.evaluation.frozen.results import Evaluation
 from microbiome_assets.evaluation.results import RATES_ONLY
 from microbiome_assets.libraries import library_versions
-from microbiome_assets.reports import listings, wording
+from microbiome_assets.reports import wording
 from microbiome_assets.reports.chart import Chart
 from microbiome_assets.reports.charts import performance
 from microbiome_assets.reports.charts.decisions import decision_curve_chart
@@ -18,11 +18,12 @@ from microbiome_assets.reports.journal.files import Report
 from microbiome_assets.reports.journal.flow import sample_flow
 from microbiome_assets.reports.journal.participants import participant_blocks, who_they_are
 from microbiome_assets.reports.journal.subgroups import subgroup_blocks
-from microbiome_assets.reports.other_cohorts import diagnosis_blocks
 from microbiome_assets.reports.page import Block, Listing, Point, Section, render
 from microbiome_assets.reports.scores import class_sizes, where
-from microbiome_assets.reports.sections import methods_section
-from microbiome_assets.reports.verdicts import VERDICT_METHOD, adjustment_blocks
+from microbiome_assets.reports.sections import listings
+from microbiome_assets.reports.sections.common import methods_section
+from microbiome_assets.reports.sections.other_cohorts import diagnosis_blocks
+from microbiome_assets.reports.sections.verdicts import VERDICT_METHOD, adjustment_blocks
 
 # The charts' captions speak of cross-validation.
 _WITHOUT_FOLDS = {

@@ -8,7 +8,7 @@ from microbiome_assets.reports.charts import community
 from microbiome_assets.reports.charts.agreement import q_by_method
 from microbiome_assets.reports.lineages import lacks_taxa
 from microbiome_assets.reports.page import Block, Listing, Point
-from microbiome_assets.reports.view_sections import view_abundance_blocks
+from microbiome_assets.reports.sections.views import view_abundance_blocks
 from microbiome_assets.stats.results import (
     AdjustedAbundance,
     DifferentialAbundance,

@@ -27,7 +27,7 @@ from microbiome_assets.reports.scores import (
     inputs_of,
     sets_threshold,
 )
-from microbiome_assets.reports.verdicts import VERDICT_METHOD
+from microbiome_assets.reports.sections.verdicts import VERDICT_METHOD
 from microbiome_assets.reports.wording import counted, listed, percent
 from microbiome_assets.stats import mediation_effects
 from microbiome_assets.stats.mediation import links as mediation

@@ -16,7 +16,7 @@ from microbiome_assets.reports import wording
 from microbiome_assets.reports.charts import views as charts
 from microbiome_assets.reports.lineages import lacks_taxa
 from microbiome_assets.reports.page import Block, Listing, Point
-from microbiome_assets.reports.sections import charts_of
+from microbiome_assets.reports.sections.common import charts_of
 from microbiome_assets.stats import results as stats
 from microbiome_assets.stats.between_views.mediation import MOST_MEDIATORS, MOST_TAXA
 from microbiome_assets.stats.between_views.network import MOST_FEATURES

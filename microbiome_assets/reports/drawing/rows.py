@@ -11,8 +11,9 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from microbiome_assets.reports import canvas, wording
-from microbiome_assets.reports.canvas import Key, Look
+from microbiome_assets.reports import wording
+from microbiome_assets.reports.drawing import canvas
+from microbiome_assets.reports.drawing.canvas import Key, Look
 
 # Words to the right of each row: one column, or several under headings.
 Notes = Sequence[str] | Mapping[str, Sequence[str]]

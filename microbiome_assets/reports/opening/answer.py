@@ -23,6 +23,7 @@ from microbiome_assets.cohorts.views import (
 )
 from microbiome_assets.evaluation.results import Validation
 from microbiome_assets.reports import wording
+from microbiome_assets.reports.opening.views import each_view, reading, subject
 from microbiome_assets.reports.page import Answer, Point, Tile
 from microbiome_assets.reports.scores import (
     clinical_variables,
@@ -32,8 +33,7 @@ from microbiome_assets.reports.scores import (
     unused_variables,
     where,
 )
-from microbiome_assets.reports.verdicts import verdict_points
-from microbiome_assets.reports.view_answers import each_view, reading, subject
+from microbiome_assets.reports.sections.verdicts import verdict_points
 from microbiome_assets.reports.wording import estimate, percent
 
 # One variable carries the exposome when it has this share of the exposome's lead over chance.

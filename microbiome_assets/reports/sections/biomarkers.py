@@ -12,7 +12,7 @@ from microbiome_assets.reports import wording
 from microbiome_assets.reports.charts import biomarkers, panels
 from microbiome_assets.reports.page import Block, Listing, Point
 from microbiome_assets.reports.scores import first
-from microbiome_assets.reports.sections import charts_of
+from microbiome_assets.reports.sections.common import charts_of
 from microbiome_assets.tables import AnyTables, Table
 
 _MOST_ROBUST = 12

@@ -8,8 +8,8 @@ from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.evaluation.results import Validation
 from microbiome_assets.reports.chart import Chart
 from microbiome_assets.reports.charts import comparisons, decisions, performance
-from microbiome_assets.reports.listings import metrics_listing
 from microbiome_assets.reports.page import Block, Point, Section
+from microbiome_assets.reports.sections.listings import metrics_listing
 from microbiome_assets.reports.wording import listed
 from microbiome_assets.tables import AnyTables, Table
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from microbiome_assets.reports import canvas
+from microbiome_assets.reports.drawing import canvas
 
 if TYPE_CHECKING:
     from microbiome_assets.reports.page import Answer, Point

@@ -11,7 +11,7 @@ from microbiome_assets.cohorts.manifest import EXTERNAL
 from microbiome_assets.cohorts.results import CheckedCohort
 from microbiome_assets.evaluation.predictions import headline_model, headline_rows
 from microbiome_assets.evaluation.results import RATES_ONLY, REFUSED, CrossCohort, External
-from microbiome_assets.reports import listings, wording
+from microbiome_assets.reports import wording
 from microbiome_assets.reports.charts.other_cohorts import (
     RATES,
     diagnoses_among,
@@ -30,7 +30,8 @@ from microbiome_assets.reports.page import (
     render,
 )
 from microbiome_assets.reports.scores import where
-from microbiome_assets.reports.sections import methods_section
+from microbiome_assets.reports.sections import listings
+from microbiome_assets.reports.sections.common import methods_section
 from microbiome_assets.reports.wording import counted, listed, percent
 from microbiome_assets.tables import AnyTables
 

@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from microbiome_assets.reports import canvas
-from microbiome_assets.reports.canvas import Key
+from microbiome_assets.reports.drawing import canvas
+from microbiome_assets.reports.drawing.canvas import Key
 
 _GAP = 1.5
 _ALONG = np.linspace(0, 1, 17)

@@ -1,0 +1,1 @@
+"""The first screen of a report, which gives the answer in plain words."""

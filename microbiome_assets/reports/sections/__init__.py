@@ -1,0 +1,1 @@
+"""The parts of the reports on a cohort and on a dataset, by subject."""
