@@ -197,6 +197,10 @@ class Samples:
     def shape(self) -> tuple[int, int]:
         return len(self), sum(view.table.shape[1] for view in self.views.values())
 
+    @property
+    def size(self) -> int:
+        return self.shape[0] * self.shape[1]
+
     def __len__(self) -> int:
         return len(self.groups)
 

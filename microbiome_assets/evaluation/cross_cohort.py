@@ -32,7 +32,7 @@ from microbiome_assets.evaluation.results import CrossCohort
 from microbiome_assets.evaluation.splits import Fold, id_order, make_folds
 from microbiome_assets.evaluation.transfer import Target, Transfer, batches
 from microbiome_assets.evaluation.validation import added_value, make_models, others_of, tested_part
-from microbiome_assets.parallel import parallel_map
+from microbiome_assets.parallel import forked_map
 
 POOLED_MODELS: tuple[str, ...] = ("ensemble", "random_forest")
 # With more cohorts than this, each pooled model leaves several out, so time grows in proportion
@@ -59,7 +59,8 @@ class Earlier(NamedTuple):
 class _LeftOut(NamedTuple):
     """What one pooled fit gave on the cohorts that it left out."""
 
-    transfers: Sequence[Transfer] = ()
+    cells: Sequence[pd.DataFrame] = ()
+    predictions: Sequence[pd.DataFrame] = ()
     importances: Sequence[pd.DataFrame] = ()
     others: Sequence[pd.DataFrame] = ()
 
@@ -101,8 +102,10 @@ def cross_cohort(
     cells, fits = _score_frozen(tested, targets, frozen, kept)
     if len(cohorts) > 2 or background:
         fits = _score_pooled(cohorts, targets, background, settings)
-    held_out = sorted((t for fit in fits for t in fit.transfers), key=lambda t: t.target.name)
-    predictions = _held_out_predictions(held_out, [target.name for target in targets])
+    pooled = _by_test(_cells(OTHERS, []), *(rows for fit in fits for rows in fit.cells))
+    predictions = _by_test(
+        _held_out_predictions([], []), *(rows for fit in fits for rows in fit.predictions)
+    )
     if background and not targets:
         predictions, folds = _score_lone(cohorts[0], background, settings)
         fits += folds
@@ -111,7 +114,7 @@ def cross_cohort(
         cohorts=("test", "nunique")
     )
     return CrossCohort(
-        cross_cohort_metrics=pd.concat([cells, _cells(OTHERS, held_out)], ignore_index=True),
+        cross_cohort_metrics=pd.concat([cells, pooled], ignore_index=True),
         held_out_predictions=predictions,
         held_out_metrics=summarise(predictions, settings.seed).merge(counts, how="left"),
         held_out_added_value=added_value(predictions, settings.seed),
@@ -186,9 +189,9 @@ def _score_frozen(
         fold = cohorts.index(training)
         explained = importance_rows(models if pooled else {}, training.samples, 0, fold)
         others = _others(models, training, {t.name: t.others for t in due if len(cohorts) == 2})
-        return _cells(name, transfers), _LeftOut(pooled, [explained], others)
+        return _cells(name, transfers), _left_out(pooled, targets, explained, others)
 
-    results = parallel_map(run, cohorts)
+    results = forked_map(run, cohorts, _size(cohorts))
     cells = pd.concat([kept, *(row for row, *_ in results)])
     cells = cells.sort_values(["train", "test"], kind="stable")
     return cells, [fit for _, fit in results]
@@ -216,9 +219,10 @@ def _score_pooled(
         others = {t.name: t.others for t in held_out} | {c.name: c.samples for c in aside}
         if not held_out:
             return _LeftOut(others=_others(models, training, others))
-        return _LeftOut(
+        return _left_out(
             [t for batch in batches(held_out) for t in batch.transfers(models, training)],
-            [importance_rows(models, training.samples, 0, targets.index(held_out[0]))],
+            targets,
+            importance_rows(models, training.samples, 0, targets.index(held_out[0])),
             _others(models, training, others),
         )
 
@@ -228,7 +232,7 @@ def _score_pooled(
         more = min(len(background), _FEWEST_FITS_TO_SHARE)
         tasks = [([target], []) for target in targets]
         tasks += [([], background[first::more]) for first in range(more)]
-    return parallel_map(run, tasks)
+    return forked_map(run, tasks, _size([*cohorts, *background]))
 
 
 def _score_lone(
@@ -250,11 +254,29 @@ def _score_lone(
         ]
         explained = importance_rows(models, training.samples, 0, fold.number)
         others = _others(models, training, {cohort.name: others_of(cohort, fold, folds)})
-        return rows, _LeftOut([], [explained], others)
+        return rows, _LeftOut(importances=[explained], others=others)
 
-    results = parallel_map(run, folds)
+    results = forked_map(run, folds, _size([cohort, *background]))
     predictions = prediction_table(row for rows, _ in results for row in rows)
     return predictions.assign(test=cohort.name), [rest for _, rest in results]
+
+
+def _size(cohorts: Sequence[Cohort]) -> int:
+    return sum(cohort.samples.size for cohort in cohorts)
+
+
+def _left_out(
+    transfers: Sequence[Transfer],
+    targets: Sequence[Target],
+    importances: pd.DataFrame,
+    others: Sequence[pd.DataFrame],
+) -> _LeftOut:
+    predictions = _held_out_predictions(transfers, [target.name for target in targets])
+    return _LeftOut([_cells(OTHERS, transfers)], [predictions], [importances], others)
+
+
+def _by_test(*parts: pd.DataFrame) -> pd.DataFrame:
+    return pd.concat(parts).sort_values("test", kind="stable", ignore_index=True)
 
 
 def _others(

@@ -35,7 +35,7 @@ from microbiome_assets.evaluation.single_variables import single_variables
 from microbiome_assets.evaluation.splits import Fold, id_order, make_folds
 from microbiome_assets.models.base import CohortModel
 from microbiome_assets.models.registry import chosen_models, inputs_for, make_model
-from microbiome_assets.parallel import parallel_map
+from microbiome_assets.parallel import forked_map
 
 
 class _FoldResult(NamedTuple):
@@ -142,7 +142,7 @@ def _run_folds(
         return _FoldResult(rows, left_out, importances, others)
 
     usable = [f for f in folds if len(f.test) and cohort.label.iloc[f.train].nunique() == 2]
-    results = parallel_map(run, usable)
+    results = forked_map(run, usable, cohort.samples.size)
     return prediction_table(result.rows[key] for key in models for result in results), results
 
 
