@@ -82,8 +82,8 @@ def dataset_methods(
         else _transfer(cohorts, settings, tables)
     )
     pooling = (
-        "Each feature's difference between cases and controls was measured in each cohort as Hedges' "
-        "g of its log abundance, adjusted for the cohort's covariates if it has any and "
+        "Each feature's difference between cases and controls was measured in each cohort as "
+        "Hedges' g of its log abundance, adjusted for the cohort's covariates if it has any and "
         "otherwise on one sample per subject, and pooled with random effects "
         "(Paule and Mandel's variance). P-values were adjusted by Benjamini and Hochberg's method."
     )
