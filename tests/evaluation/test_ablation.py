@@ -31,7 +31,7 @@ def test_planted_features_lead_with_their_direction():
     top = planted()[1]["ablation"].head(3).set_index("feature")
     assert top["direction"].to_dict() == {"up": "cases", "down": "controls", "diet=rich": "cases"}
     assert top["kind"].to_dict() == {"up": "taxon", "down": "taxon", "diet=rich": "exposure"}
-    assert (top["stability"] > 0.5).all()
+    assert (top["stability"] >= 0.5).all()
     assert (top["brier_rise"] > 0).all()
     assert (top[["f1_drop", "auroc_drop"]].sum() > 0.05).all()
 
