@@ -19,7 +19,7 @@ from microbiome_assets.evaluation.results import DatasetPanel, Panel
 from microbiome_assets.evaluation.splits import Fold, id_order, make_folds
 from microbiome_assets.models.panel.scoring import FINAL_SIZE, panel_scores
 from microbiome_assets.models.panel.selection import choose_panels, possible_sizes
-from microbiome_assets.parallel import parallel_map
+from microbiome_assets.parallel import forked_map
 
 
 def panel(cohort: Cohort, settings: Settings, verdict: Verdict) -> Panel:
@@ -85,7 +85,8 @@ def _panel(cohort: Cohort, folds: Sequence[Fold], settings: Settings, verdict: V
                 rows.append(prediction_rows(key, fold.repeat, number, test, *said))
         return rows
 
-    predictions = prediction_table(row for rows in parallel_map(scored, folds) for row in rows)
+    by_fold = forked_map(scored, folds, cohort.samples.size)
+    predictions = prediction_table(row for rows in by_fold for row in rows)
     metrics = summarise(predictions, settings.seed).rename(columns={"model": "size"})
     final = choose(id_order(cohort.samples.ids)) if verdict.vouches_for(MICROBIOME) else {}
     if not final:

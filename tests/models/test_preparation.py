@@ -72,3 +72,15 @@ def test_only_equal_fits_in_one_block_are_shared(samples):
             assert fit(data=edited) is not first
         assert fit(data=replace(samples, groups=samples.origin)) is not first
     assert fit() is not first
+
+
+def test_an_encoder_remembers_each_set_of_samples_apart(samples):
+    encoder, halves = fit_encoder(samples, LABEL, 0), (slice(0, 20), slice(20, 40))
+    whole = encoder.transform(samples)
+    with shared_fits():
+        first = encoder.transform(samples)
+        with shared_fits():
+            assert encoder.transform(samples.view("exposome+markers")) is first
+        # Each half is dropped at once, so that the next might get its place in memory.
+        for rows in halves * 10:
+            assert (encoder.transform(samples[rows]) == whole[rows]).all()

@@ -44,7 +44,7 @@ def ablation(cohort: Cohort, settings: Settings) -> Ablation:
     True
     """
     folds = _enough(make_folds(cohort, settings), len(cohort))
-    cells = math.prod(cohort.samples.shape)
+    cells = cohort.samples.size
     losses = pd.concat(forked_map(lambda fold: _ablate(cohort, fold, settings), folds, cells))
     table = (losses.groupby(IDENTITY).sum() / len(folds)).reset_index()
     table = table.sort_values("brier_rise", ascending=False, kind="stable", ignore_index=True)

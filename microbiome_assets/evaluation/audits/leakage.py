@@ -4,8 +4,6 @@ The leaks are made here, on purpose, and nowhere else. Only AUROCs leave this mo
 no prediction does.
 """
 
-import math
-
 import numpy as np
 import pandas as pd
 
@@ -112,7 +110,7 @@ def _cross_validate(trials: list[tuple[Cohort, Settings]], scaling: str) -> list
 
     tasks = [(at, fold) for at, trial in enumerate(trials) for fold in make_folds(*trial)]
     by_trial: list[list[dict[str, np.ndarray]]] = [[] for _ in trials]
-    results = forked_map(run, tasks, math.prod(trials[0][0].samples.shape))
+    results = forked_map(run, tasks, trials[0][0].samples.size)
     for (trial, _), rows in zip(tasks, results, strict=True):
         by_trial[trial] += rows
     return [prediction_table(rows) for rows in by_trial]
