@@ -88,7 +88,7 @@ class MissForest(TransformerMixin, BaseEstimator):
         table = pd.DataFrame(X).reindex(columns=self.columns_)
         values, gaps = self._coded(table)
         values = np.where(gaps, self.start_, values)
-        needed = np.flatnonzero(gaps.any(axis=0)[self.order_])
+        needed = np.flatnonzero(gaps[:, self.order_].any(axis=0))
         for _ in range(self.n_iter_):
             before = values.copy()
             for position in needed:
@@ -139,7 +139,7 @@ class MissForest(TransformerMixin, BaseEstimator):
         return values, gaps
 
     def _forest(
-        self, values: np.ndarray, gaps: np.ndarray, column: int, seed: int
+        self, values: np.ndarray, gaps: np.ndarray, column: int, seed: np.integer
     ) -> ForestClassifier | ForestRegressor:
         levels, target, rows = self.levels_[column], values[:, column], ~gaps[:, column]
         predictors = np.delete(values, column, axis=1)

@@ -23,7 +23,9 @@ def ranks_of(values: np.ndarray) -> np.ndarray:
     [3.0, 1.5, 4.0, 1.5]
     """
     rows = np.ascontiguousarray(values.T)
-    order, ordered = np.argsort(rows), np.sort(rows)
+    # The stable sort is the slower one, but for long runs of zeros.
+    is_sparse = bool(np.count_nonzero(rows) < rows.size / 10)
+    order, ordered = np.argsort(rows, stable=is_sparse), np.sort(rows)
     is_first, ranks = np.ones(rows.shape, bool), np.empty(rows.shape)
     is_first[..., 1:] = ordered[..., 1:] != ordered[..., :-1]
     starts = np.flatnonzero(is_first)

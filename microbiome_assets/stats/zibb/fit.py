@@ -43,7 +43,7 @@ def make_design(depth: Floats, label: Floats, covariates: Floats) -> Design:
     return Design(depth, terms, 2 + covariates.shape[1], np.zeros(4))
 
 
-def log_binomials(counts: Floats, depth: Floats) -> Floats:
+def log_binomials(counts: Floats, depth: Floats) -> np.ndarray:
     """What `Optima.nll` leaves out of each row's log-likelihood."""
     taxa, samples = np.nonzero(counts)
     found, reads = counts[taxa, samples], depth[samples]

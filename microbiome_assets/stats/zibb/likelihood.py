@@ -66,8 +66,11 @@ def minimise(
     taxa, size = starts.shape
     optima = Optima(
         np.array(starts.clip(*bounds), order="C"),
-        *map(np.zeros, (taxa, (taxa, size), (taxa, size, size), counts.shape)),
-        np.zeros(taxa, bool),
+        nll=np.zeros(taxa),
+        gradient=np.zeros((taxa, size)),
+        hessian=np.zeros((taxa, size, size)),
+        scores=np.zeros(counts.shape),
+        converged=np.zeros(taxa, bool),
     )
     scratch = *np.zeros((3, size)), *np.zeros((2, size, size)), np.zeros(size, bool)
     _minimise(optima, bounds, np.array(counts, order="C"), design, tolerance, scratch)
