@@ -53,7 +53,7 @@ def make(project: Project, key: str, step: Step, *, reuse: bool) -> Made:
     was_made = wait_for is not None and wait_for(step.name)
     prints, source = Fingerprints(project), read_source(project, key)
     record = prints.record(key, step)
-    if reuse and record and prints.is_current(source, step):
+    if (reuse or was_made) and record and prints.is_current(source, step):
         return Made(record)
     if was_made:
         raise _overtaken(key)

@@ -1,6 +1,5 @@
 """Each step as a partitioned Dagster asset with its checks."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -8,9 +7,10 @@ import dagster as dg
 
 from microbiome_assets.pipeline.definitions.checks import check_specs
 from microbiome_assets.pipeline.definitions.data_folder import DATA_FOLDER, folders_are_cohorts
-from microbiome_assets.pipeline.definitions.edits import EDITS, taking_up_edits
+from microbiome_assets.pipeline.definitions.edits import EDITS
 from microbiome_assets.pipeline.definitions.materializing import materialize
 from microbiome_assets.pipeline.definitions.metadata import reports_link
+from microbiome_assets.pipeline.definitions.resources import ProjectResource
 from microbiome_assets.pipeline.project import dataset_of
 from microbiome_assets.pipeline.steps.catalogue import STEPS, edges_of
 from microbiome_assets.pipeline.steps.declaration import Step
@@ -80,17 +80,12 @@ def _description(step: Step) -> str:
 
 
 def _asset(step: Step, spec: dg.AssetSpec) -> dg.AssetsDefinition:
-    def asset(context: dg.AssetExecutionContext) -> Iterator[Any]:
-        if context.selected_asset_keys:
-            yield from materialize(context, context.resources.project.open(), step)
+    checks = check_specs(step, spec.partitions_def)
 
-    with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):
-        return dg.multi_asset(
-            name=step.name,
-            specs=[spec],
-            check_specs=check_specs(step, spec.partitions_def),
-            # Dagster fails every check that a failed run selected, so ours select the asset alone.
-            can_subset=True,
-            required_resource_keys={"project"},
-            resource_defs={"edits": taking_up_edits},
-        )(asset)
+    # Dagster fails every check that a failed run selected, so ours select the asset alone.
+    @dg.multi_asset(name=step.name, specs=[spec], check_specs=checks, can_subset=True)
+    def asset(context: dg.AssetExecutionContext, project: ProjectResource) -> Iterator[Any]:
+        if context.selected_asset_keys:
+            yield from materialize(context, project.open(), step)
+
+    return asset

@@ -36,20 +36,19 @@ def observe_edits(instance: dg.DagsterInstance, target: Target) -> None:
         _observe(instance, target.key, status_of(target), version)
 
 
-@dg.resource(required_resource_keys={"project"})
-def taking_up_edits(context: dg.InitResourceContext) -> None:
-    """A resource, since Dagster notes the versions of a step's parents before the step begins."""
-    instance, run = context.instance, context.run
-    if instance and run and (key := run.tags.get(history.PARTITION_TAG)):
-        last = history.last_event(instance.fetch_observations, edits_of(key), key)
-        if last is None or (last.version and _makes_all(run, context.resources.project.open())):
-            _observe(instance, key, _NONE)
+def take_up_edits(instance: dg.DagsterInstance, run: dg.DagsterRun, project: Project) -> None:
+    key = run.tags[history.PARTITION_TAG]
+    last = history.last_event(instance.fetch_observations, edits_of(key), key)
+    if last is None or (last.version and _makes_all(run, project)):
+        _observe(instance, key, _NONE)
 
 
 def _makes_all(run: dg.DagsterRun, project: Project) -> bool:
     key = run.tags[history.PARTITION_TAG]
     if history.RECORD_TAG in run.tags or key not in project.all_keys():
         return False
+    if history.PLAN_TAG in run.tags:
+        return True
     if not run.asset_selection:
         return run.job_name == job_name(key)
     steps = plan(project, [key])[-1].steps

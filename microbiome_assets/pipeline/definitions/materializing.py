@@ -47,19 +47,23 @@ def materialize(context: dg.AssetExecutionContext, project: Project, step: Step)
         yield _reported(context, UP_TO_DATE, outcome(not source.needs(step), reason))
 
 
+def computes(run: dg.DagsterRun, source: Source, step: Step) -> bool:
+    """Whether the run, which has selected this step, is to compute it."""
+    if history.RECORD_TAG in run.tags or not (source.needs(step) or source.tries(step)):
+        return False
+    return step.when != "deep" or history.PLAN_TAG in run.tags or not _starts_from_the_files(run)
+
+
 def _result(
     context: dg.AssetExecutionContext, project: Project, source: Source, step: Step
 ) -> Made | None:
     if not (source.needs(step) or source.tries(step)):
         return None
-    # A planned run reuses what is current after all. A click in the UI remakes it.
-    is_planned = history.PLAN_TAG in context.run.tags
     try:
-        if history.RECORD_TAG in context.run.tags:
-            return recall(project, source.key, step)
-        if step.when == "deep" and not is_planned and _starts_from_the_files(context.run):
-            return recall(project, source.key, step, failures=False)
-        return make(project, source.key, step, reuse=is_planned)
+        if computes(context.run, source, step):
+            # A planned run reuses what is current after all. A click in the UI remakes it.
+            return make(project, source.key, step, reuse=history.PLAN_TAG in context.run.tags)
+        return recall(project, source.key, step, failures=history.RECORD_TAG in context.run.tags)
     except UserError as error:
         if source.needs(step):
             raise

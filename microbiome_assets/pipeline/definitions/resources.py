@@ -8,10 +8,15 @@ from typing import Any, Self
 
 import dagster as dg
 
+from microbiome_assets.errors import UserError
+from microbiome_assets.models.registry import chosen_models
 from microbiome_assets.pipeline.addresses import BROKER_VARIABLE
 from microbiome_assets.pipeline.definitions import history
+from microbiome_assets.pipeline.definitions.edits import take_up_edits
+from microbiome_assets.pipeline.definitions.materializing import computes
 from microbiome_assets.pipeline.definitions.metadata import describe
-from microbiome_assets.pipeline.planning.plan import Target, plan
+from microbiome_assets.pipeline.planning.plan import Target
+from microbiome_assets.pipeline.planning.sources import read_source
 from microbiome_assets.pipeline.project import Project
 from microbiome_assets.pipeline.running.crew import Crew, awaiting
 from microbiome_assets.pipeline.steps.catalogue import STEPS
@@ -28,28 +33,36 @@ class ProjectResource(dg.ConfigurableResource):
 
     @contextmanager
     def yield_for_execution(self, context: dg.InitResourceContext) -> Iterator[Self]:
-        """A sensor's or a schedule's run gets a crew, as those of the `run` command have."""
-        project, run = self.open(), context.run
-        target = _planned_work(project, run) if run and _needs_a_crew(run) else None
+        """Comes before the first step, and so before Dagster notes its parents' versions."""
+        project, instance, run = self.open(), context.instance, context.run
         with ExitStack() as stack:
-            if target:
-                crew = Crew(project)
-                stack.callback(crew.pool.close)
-                crew.add(target)
-                stack.enter_context(awaiting(target.steps, crew.work()))
+            if instance and run and history.PARTITION_TAG in run.tags:
+                take_up_edits(instance, run, project)
+                if work := _work_for_a_crew(project, run):
+                    crew = Crew(project, reuse=history.PLAN_TAG in run.tags)
+                    stack.callback(crew.pool.close)
+                    crew.add(work)
+                    stack.enter_context(awaiting(work.steps, crew.work()))
             yield self
 
 
-def _needs_a_crew(run: dg.DagsterRun) -> bool:
-    is_planned = history.PLAN_TAG in run.tags and history.COMMAND_TAG not in run.tags
-    return is_planned and run.parent_run_id is None and not os.environ.get(BROKER_VARIABLE)
-
-
-def _planned_work(project: Project, run: dg.DagsterRun) -> Target | None:
-    """None if the plan has changed since the run was asked for. Its assets then work alone."""
-    key = run.tags[history.PARTITION_TAG]
-    targets = plan(project, [key]) if key in project.all_keys() else []
-    return next((t for t in targets[-1:] if t.fingerprint == run.tags[history.PLAN_TAG]), None)
+def _work_for_a_crew(project: Project, run: dg.DagsterRun) -> Target | None:
+    """None where the `run` command has a crew already, or a cluster does the work."""
+    if history.COMMAND_TAG in run.tags or os.environ.get(BROKER_VARIABLE):
+        return None
+    try:
+        source = read_source(project, run.tags[history.PARTITION_TAG])
+    except UserError:
+        return None  # The first asset reports it.
+    steps = tuple(
+        name
+        for name in run.step_keys_to_execute or ()
+        if name in STEPS
+        and (run.asset_selection is None or dg.AssetKey(name) in run.asset_selection)
+        and computes(run, source, STEPS[name])
+    )
+    work = Target(source.key, "out of date", steps=steps, models=chosen_models(source.settings))
+    return work if len(steps) > 1 else None
 
 
 class ResultsIOManager(dg.ConfigurableIOManager):

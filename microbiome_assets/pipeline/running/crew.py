@@ -25,7 +25,7 @@ from microbiome_assets.pipeline.planning.plan import Target
 from microbiome_assets.pipeline.project import Project
 from microbiome_assets.pipeline.running.pool import KILLED, Pool
 from microbiome_assets.pipeline.running.preloading import preload
-from microbiome_assets.pipeline.steps.catalogue import STEPS, edges_of, leads_to
+from microbiome_assets.pipeline.steps.catalogue import STEPS, leads_to
 from microbiome_assets.pipeline.storage.shelf import Shelf
 
 
@@ -41,8 +41,8 @@ class Outcome:
 class Crew:
     """Earlier targets go first, and within one the steps on the way to its verdict."""
 
-    def __init__(self, project: Project) -> None:
-        self.project = project
+    def __init__(self, project: Project, *, reuse: bool = True) -> None:
+        self.project, self.reuse = project, reuse
         self.pool: Pool[tuple[str, str]] = Pool(core_count())
         # Each target's steps that wait or run.
         self.unfinished: dict[str, list[str]] = {}
@@ -62,11 +62,12 @@ class Crew:
     def start_what_is_ready(self) -> None:
         for key, names in self.unfinished.items():
             for name in names:
-                waits = any(edge.step.name in names for edge in edges_of(STEPS[name]).values())
+                waits = not _earlier(name).isdisjoint(names)
                 if self.pool.has_room and not waits and (key, name) not in self.pool.busy:
                     while self._targets:
                         preload(self._targets.pop())
-                    self.pool.start((key, name), partial(_compute, self.project, key, name))
+                    job = partial(_compute, self.project, key, name, self.reuse)
+                    self.pool.start((key, name), job)
 
     def outcomes(self) -> Iterator[Outcome]:
         """Of the steps that have ended by now."""
@@ -109,17 +110,22 @@ def awaiting(steps: Collection[str], outcomes: Iterator[Outcome]) -> Iterator[No
 
 
 @cache
+def _earlier(name: str) -> set[str]:
+    return {step.name for step in STEPS.values() if leads_to(step, STEPS[name])} - {name}
+
+
+@cache
 def _urgency(name: str) -> tuple[bool, int]:
     followers = [step for step in STEPS.values() if leads_to(STEPS[name], step)]
     return not any("verdict" in step.checks for step in followers), -len(followers)
 
 
-def _compute(project: Project, key: str, name: str, _: Connection) -> Exception | None:
+def _compute(project: Project, key: str, name: str, reuse: bool, _: Connection) -> Exception | None:
     """Returns the error, as one that is sure to survive pickling."""
     # A worker that a run forked would otherwise wait for itself.
     made_elsewhere.set(None)
     try:
-        Shelf(project, key, name).store(make(project, key, STEPS[name], reuse=True))
+        Shelf(project, key, name).store(make(project, key, STEPS[name], reuse=reuse))
     except (BlockedError, InputsChangedError) as error:
         return error
     except UserError as error:
