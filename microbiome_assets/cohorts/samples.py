@@ -46,6 +46,23 @@ class View:
         """Whether each sample has the view at all."""
         return self.table.notna().to_numpy().any(axis=1)
 
+    @cached_property
+    def totals(self) -> np.ndarray:
+        """What each sample's abundances are divided by, as a column."""
+        totals = self.table.to_numpy(dtype=float).sum(axis=1, keepdims=True)
+        # Dividing by a total that is 1 or 100 but for rounding would break the file's tied ranks.
+        for whole in (1.0, 100.0):
+            totals[np.abs(totals / whole - 1) < 1e-5] = whole
+        totals[totals == 0] = 1
+        return totals
+
+    @cached_property
+    def held_shares(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The row, the column and the relative abundance of each cell that is not zero."""
+        values = self.table.to_numpy(dtype=float)
+        rows, columns = np.divmod(np.flatnonzero(values != 0), values.shape[1])
+        return rows, columns, values[rows, columns] / self.totals[rows, 0]
+
 
 @dataclass(frozen=True, eq=False)
 class Samples:
@@ -223,21 +240,25 @@ class Samples:
     @cached_property
     def relative(self) -> pd.DataFrame:
         """Each sample's abundances as fractions of its own total."""
-        values = self.abundance.to_numpy(dtype=float)
-        totals = values.sum(axis=1, keepdims=True)
-        # Dividing by a total that is 1 or 100 but for rounding would break the file's tied ranks.
-        for whole in (1.0, 100.0):
-            totals[np.abs(totals / whole - 1) < 1e-5] = whole
-        totals[totals == 0] = 1
-        return pd.DataFrame(values / totals, self.ids, self.abundance.columns, copy=False)
+        own = self.microbiome
+        values = own.table.to_numpy(dtype=float) / own.totals
+        return pd.DataFrame(values, self.ids, own.table.columns, copy=False)
+
+    @property
+    def microbiome(self) -> View:
+        """The view of taxa, which may have no columns."""
+        return self.views.get(MICROBIOME) or View(self._nothing, "other")
 
     def shares_of(self, taxa: list[str]) -> np.ndarray:
         """The relative abundances of these taxa, in this order. An absent taxon is zero."""
         if MICROBIOME not in self.views:
             return np.zeros((len(self), len(taxa)))
         positions = self.abundance.columns.get_indexer(taxa)
-        # On a table stored by rows, `take` is ten times as fast as indexing.
-        values = self.relative.to_numpy().take(positions, axis=1)
+        table = self.abundance.to_numpy(dtype=float)
+        # `take` is ten times as fast as indexing, but first copies a table that is not by rows.
+        values = table.take(positions, axis=1) if table.flags.c_contiguous else table[:, positions]
+        values = np.ascontiguousarray(values)
+        values /= self.microbiome.totals
         values[:, positions < 0] = 0
         return values
 

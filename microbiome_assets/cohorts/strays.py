@@ -30,6 +30,9 @@ def tied_to_label(table: pd.DataFrame, label: pd.Series, diagnoses: pd.Series) -
         # Where most taxa have so few reads, small numbers are no codes.
         is_shallow = 1 <= np.median(values.max(axis=1)) <= _HIGHEST_CODE and not (values % 1).any()
         small = np.flatnonzero((highest >= 1) & (highest <= _HIGHEST_CODE) & (highest % 1 == 0))
+        # A code is not zero in most of one class.
+        fewest = min(is_case.sum(), (~is_case).sum()) / 2
+        small = small[np.count_nonzero(values, axis=0)[small] >= fewest]
         for at in [] if is_shallow else small.tolist():
             name = columns[at]
             is_named = names.is_surely_feature(name) or is_species(name)

@@ -30,6 +30,8 @@ COLUMNS = ["sample_id", "feature", "kind", "value", "typical", "log_odds"]
 _REMAINDER = "(other taxa)"
 _BLOCK_CELLS = 2_000_000
 _NEGLIGIBLE = 1e-6
+# Trying a taxon costs a row of all taxa. Up to 10,000 are all tried, and of more the commonest.
+_MOST_CELLS_TRIED = 100_000_000
 
 
 class Explainer(BaseEstimator):
@@ -55,8 +57,12 @@ class Explainer(BaseEstimator):
         """Learn from the training samples and a fitted model of their microbiome."""
         self.taxa_: list[str] = samples.abundance.columns.tolist()
         values = samples.relative.to_numpy()
-        self.typical_ = np.median(values, axis=0)
-        self.high_ = np.array([np.quantile(v[v > 0], 0.9) if v.any() else 0.0 for v in values.T])
+        holders = np.count_nonzero(values, axis=0)
+        tried = np.argsort(-holders, kind="stable")[: _MOST_CELLS_TRIED // max(len(holders), 1)]
+        tried, usual = np.sort(tried[holders[tried] > 0]), 2 * holders >= len(values)
+        self.typical_, self.high_ = np.zeros((2, len(holders)))
+        self.typical_[usual] = np.median(values[:, usual], axis=0)
+        self.high_[tried] = [np.quantile(v[v > 0], 0.9) for v in values.T[tried]]
         self.floor_ = values.min(axis=0, where=values > 0, initial=1.0) / 2
         self.variables_ = {
             VARIABLE_KINDS[view].role: {name: _typical(x.dropna()) for name, x in table.items()}
@@ -72,7 +78,7 @@ class Explainer(BaseEstimator):
             (self.absent_effect_, 0 * self.high_),
             (self.high_effect_, self.high_),
         ):
-            taxa = np.flatnonzero(level != self.typical_)
+            taxa = tried[(level != self.typical_)[tried]]
             effect[taxa] = -_taxon_effects(model, typical, 0 * taxa, taxa, level[taxa])
         return self
 

@@ -9,8 +9,10 @@ from sklearn.metrics import roc_auc_score
 
 from microbiome_assets.cohorts.examples.demo import demo_simulation
 from microbiome_assets.cohorts.samples import Samples
+from microbiome_assets.cohorts.simulation import simulate_cohort
 from microbiome_assets.cohorts.views import ALL_VIEWS, BOTH_VIEWS, MARKERS, MICROBIOME
 from microbiome_assets.errors import UserError
+from microbiome_assets.models import explanation
 from microbiome_assets.models.ensemble import Ensemble
 from microbiome_assets.models.predictor import Predictor
 from microbiome_assets.models.saving import save_model
@@ -163,3 +165,15 @@ def test_it_reads_and_keeps_three_settings(predictor):
     settings = {"seed": 3, "specificity": 0.8, "rank": None}
     built = Predictor.build(predictor.models, TRUTH.cohort, settings=SimpleNamespace(**settings))
     assert built.settings == settings
+
+
+def test_of_too_many_taxa_the_commonest_are_tried(monkeypatch):
+    cohort = simulate_cohort(taxa=40).cohort
+    samples = cohort.samples.view("microbiome")
+    model = Ensemble().fit(samples, cohort.label)
+    every = explanation.Explainer().fit(samples, model).reach
+    monkeypatch.setattr(explanation, "_MOST_CELLS_TRIED", 40 * 10)
+    some = explanation.Explainer().fit(samples, model).reach
+    commonest = np.argsort(-(samples.abundance > 0).sum().to_numpy(), kind="stable")[:10]
+    assert set(np.flatnonzero(some)) == set(commonest)
+    assert some[commonest] == pytest.approx(every[commonest])

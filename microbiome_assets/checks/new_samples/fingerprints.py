@@ -10,7 +10,9 @@ _MOST_ROUNDING = 0.006
 
 def fingerprints_of(shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each sample's most abundant taxa by position, and their shares. No id or order is kept."""
-    marks = np.argsort(-shares, axis=1, kind="stable")[:, :_MARKS]
+    marks = np.empty((len(shares), min(_MARKS, shares.shape[1])), int)
+    for own, row in zip(marks, shares, strict=True):
+        own[:] = np.argsort(-row, kind="stable")[:_MARKS]
     values = np.take_along_axis(shares, marks, axis=1).astype(np.float32)
     telling = np.flatnonzero((values > 0).sum(axis=1) >= _FEWEST_MARKS)
     telling = telling[np.lexsort(values[telling].T)] if len(telling) else telling

@@ -3,11 +3,11 @@
 from collections import Counter
 from copy import copy
 from functools import partial
-from itertools import chain
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 from scipy.special import logit, ndtri
 from sklearn.base import BaseEstimator
 
@@ -122,27 +122,31 @@ class MicrobiomeCommittee(Committee):
         sizes = Counter(genera)
         self.genera_ = [genus if sizes[genus] > 1 else "" for genus in genera]
         table = self._with_genera(samples)
-        self.kept_ = (table > 0).sum(axis=0) >= 2
+        self.kept_ = np.bincount(table.indices, minlength=table.shape[1]) >= 2
         # About the limit of detection, so that depth and profiler set the step from zero.
-        self.floor_ = float(np.quantile(table[table > 0], 0.01)) if seen.any() else 1.0
+        self.floor_ = float(np.quantile(table.data, 0.01)) if seen.any() else 1.0
         return self._logs(table)
 
     def features(self, samples: Samples) -> np.ndarray:
         return self._logs(self._with_genera(samples))
 
-    def _with_genera(self, samples: Samples) -> np.ndarray:
-        taxa = samples.shares_of(self.taxa_)
-        columns: dict[str, list[int]] = {}
-        for column, genus in enumerate(self.genera_):
-            columns.setdefault(genus, []).append(column)
-        columns.pop("", None)
-        starts = np.cumsum([0, *map(len, columns.values())])[:-1]
-        genera = np.add.reduceat(taxa[:, list(chain(*columns.values()))], starts, axis=1)
+    def _with_genera(self, samples: Samples) -> csr_array:
+        """Sparse, since most taxa of a wide table are in one sample, and count only in a genus."""
+        rows, columns, shares = samples.microbiome.held_shares
+        taxa = pd.Index(self.taxa_).get_indexer(samples.abundance.columns)
+        known = taxa[columns] >= 0
+        rows, taxa, shares = rows[known], taxa[columns[known]], shares[known]
+        codes, names = pd.factorize(np.array([genus or None for genus in self.genera_], object))
+        named, width = codes[taxa] >= 0, len(self.taxa_)
+        cells = np.append(rows, rows[named]), np.append(taxa, width + codes[taxa[named]])
+        shape = len(samples), width + len(names)
         # Single precision halves the memory, and hides the rounding between counts and percent.
-        return np.hstack([taxa, genera], dtype=np.float32)
+        return csr_array((np.append(shares, shares[named]), cells), shape).astype(np.float32)
 
-    def _logs(self, table: np.ndarray) -> np.ndarray:
-        return np.log1p(table.compress(self.kept_, axis=1) / self.floor_)
+    def _logs(self, table: csr_array) -> np.ndarray:
+        kept = table[:, self.kept_]
+        kept.data = np.log1p(kept.data / self.floor_)
+        return kept.toarray()
 
 
 class FurtherCommittee(Committee):
