@@ -16,6 +16,10 @@ def renamings_of(sources: Any) -> dict[str, str]:
     return {other: name for text in stated for other, name in json.loads(text).items()}
 
 
+# In the summary of a checked cohort, the size of its measured views.
+CELLS = "measured values"
+
+
 class EnaRuns(Tables):
     raw_ena_runs = Table(more=True, run_accession=str, sample_accession=str)
 
@@ -82,6 +86,7 @@ class CheckedCohort(Tables):
             "controls": (label == 0).sum(),
             **sizes,
             **dict(zip(self.cohort_views["view"], self.cohort_views["features"], strict=True)),
+            CELLS: len(label) * (len(self.lineages) + self.cohort_views["features"].sum()),
             "samples left out": len(self.excluded_samples),
         }
 

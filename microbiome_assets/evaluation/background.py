@@ -37,7 +37,9 @@ def pool_without(
     """The same without these groups. None if that leaves `cohorts` with one class."""
 
     def rest(members: Sequence[Cohort]) -> list[Cohort]:
-        return list(filter(len, (one[~one.samples.groups.isin(people)] for one in members)))
+        kept = [[group not in people for group in one.samples.groups.tolist()] for one in members]
+        parts = zip(members, kept, strict=True)
+        return [one if all(rows) else one[rows] for one, rows in parts if any(rows)]
 
     own = rest(cohorts)
     if len({status for cohort in own for status in cohort.label}) < 2:

@@ -12,6 +12,7 @@ from functools import cache, partial
 from multiprocessing.connection import Connection, wait
 
 from microbiome_assets.cohorts.findings import BlockedError
+from microbiome_assets.cohorts.results import CELLS
 from microbiome_assets.errors import UserError
 from microbiome_assets.parallel import core_count
 from microbiome_assets.pipeline.execution import (
@@ -22,11 +23,13 @@ from microbiome_assets.pipeline.execution import (
     plain_message,
 )
 from microbiome_assets.pipeline.planning.plan import Target
-from microbiome_assets.pipeline.project import Project
+from microbiome_assets.pipeline.project import Project, dataset_of
 from microbiome_assets.pipeline.running.pool import KILLED, Pool
 from microbiome_assets.pipeline.running.preloading import preload
 from microbiome_assets.pipeline.steps.catalogue import STEPS, leads_to
 from microbiome_assets.pipeline.storage.shelf import Shelf
+
+_LARGE_CELLS, _CORES_A_LARGE_STEP = 8_000_000, 4
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,7 @@ class Crew:
         # Each target's steps that wait or run.
         self.unfinished: dict[str, list[str]] = {}
         self._targets: list[Target] = []
+        self._cells: dict[str, int] = {}
 
     def add(self, target: Target) -> None:
         self.unfinished[target.key] = sorted(target.steps, key=_urgency)
@@ -62,8 +66,8 @@ class Crew:
     def start_what_is_ready(self) -> None:
         for key, names in self.unfinished.items():
             for name in names:
-                waits = not _earlier(name).isdisjoint(names)
-                if self.pool.has_room and not waits and (key, name) not in self.pool.busy:
+                is_ready = _earlier(name).isdisjoint(names) and (key, name) not in self.pool.busy
+                if is_ready and self.pool.has_room and self._has_memory_for(key):
                     while self._targets:
                         preload(self._targets.pop())
                     job = partial(_compute, self.project, key, name, self.reuse)
@@ -73,6 +77,8 @@ class Crew:
         """Of the steps that have ended by now."""
         for (key, name), error in self.pool.finished(if_killed=UserError(KILLED)):
             self.unfinished[key].remove(name)
+            if name == "checked_cohort":
+                self._cells.clear()
             self._forget_finished()
             yield Outcome(key, name, error)
 
@@ -84,6 +90,18 @@ class Crew:
             ended = list(self.outcomes())
             self.start_what_is_ready()
             yield from ended
+
+    def _has_memory_for(self, key: str) -> bool:
+        """Each step holds copies of a large table, and can keep several cores busy by itself."""
+        large = [other for other, _ in self.pool.busy if self._is_large(other)]
+        return len(large) * _CORES_A_LARGE_STEP < self.pool.size or not self._is_large(key)
+
+    def _is_large(self, key: str) -> bool:
+        if key not in self._cells:
+            own = [one for one in self.project.cohort_keys() if key in (one, dataset_of(one))]
+            records = [Shelf(self.project, one, "checked_cohort").record() for one in own]
+            self._cells[key] = sum(int(r.numbers.get(CELLS, 0)) for r in records if r)
+        return self._cells[key] > _LARGE_CELLS
 
     def _forget_finished(self) -> None:
         self.unfinished = {key: names for key, names in self.unfinished.items() if names}

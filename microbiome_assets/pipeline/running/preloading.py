@@ -20,6 +20,8 @@ def preload(target: Target) -> None:
     # The workers fill the cores themselves.
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ[variable] = "1"
+    # Arrow's own allocator would keep the memory of every table that a worker has ever read.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     if not CAN_FORK:
         return
     # Libraries make no garbage to speak of, and looking for it takes a fifth of their import.
