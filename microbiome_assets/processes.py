@@ -21,6 +21,7 @@ class Child:
         with far_end:
             self._process = context.Process(target=_live, args=(work, far_end))  # type: ignore[attr-defined]
             self._process.start()
+        self.pid: int = self._process.pid
 
     def end(self) -> None:
         self._process.kill()

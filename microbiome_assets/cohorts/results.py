@@ -8,16 +8,14 @@ from microbiome_assets.tables import AnyTables, Table, Tables
 FINDING: dict[str, Any] = {"check": str, "severity": str, "passed": bool, "message": str}
 _SOURCE: dict[str, Any] = {"format": str, "profiler": str, "scale": str, "notes": str}
 _VIEW: dict[str, Any] = {"kind": str, "samples": int, "features": int, **_SOURCE}
+# In the summary of a checked cohort, the size of its measured views.
+CELLS = "measured values"
 
 
 def renamings_of(sources: Any) -> dict[str, str]:
     """The users' renamings in some rows of `abundance_source`."""
     stated = (text for text in sources.get("renamings", ()) if isinstance(text, str))
     return {other: name for text in stated for other, name in json.loads(text).items()}
-
-
-# In the summary of a checked cohort, the size of its measured views.
-CELLS = "measured values"
 
 
 class EnaRuns(Tables):

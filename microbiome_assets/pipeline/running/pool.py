@@ -5,10 +5,14 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from typing import Any, Generic, TypeVar
 
+import psutil
+
 from microbiome_assets.processes import Child
 
 Name = TypeVar("Name", bound=Hashable)
 KILLED = "its process was killed, perhaps for lack of memory"
+# A process keeps much of the memory that a large table took, so it makes way for a new one.
+_MOST_IDLE_BYTES = 900_000_000
 # A job gets the line on which it hears what it is told while it runs.
 Job = Callable[[Connection], Any]
 
@@ -48,9 +52,12 @@ class Pool(Generic[Name]):
             worker = self.busy.pop(name)
             try:
                 returned = worker.line.recv()
+                is_kept = psutil.Process(worker.pid).memory_info().rss < _MOST_IDLE_BYTES
+            except (EOFError, OSError, psutil.Error):
+                returned, is_kept = if_killed, False
+            if is_kept:
                 self._idle.append(worker)
-            except (EOFError, OSError):
-                returned = if_killed
+            else:
                 worker.end()
             yield name, returned
 
