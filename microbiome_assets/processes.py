@@ -17,6 +17,8 @@ class Child:
 
     def __init__(self, work: Callable[[Connection], None]) -> None:
         context = multiprocessing.get_context("fork" if CAN_FORK else "spawn")
+        # A cluster's worker is a daemon, which may have no children lest it leave orphans.
+        multiprocessing.current_process().daemon = False
         self.line, far_end = context.Pipe()
         with far_end:
             self._process = context.Process(target=_live, args=(work, far_end))  # type: ignore[attr-defined]

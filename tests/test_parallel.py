@@ -1,3 +1,4 @@
+import multiprocessing
 import os
 import threading
 import time
@@ -57,6 +58,17 @@ def test_fits_on_a_small_table_are_shared_with_another_process(tmp_path):
     assert items == tuple(range(6))
     assert len(set(processes)) == 2
     assert not any(psutil.pid_exists(other) for other in set(processes) - {os.getpid()})
+
+
+def test_fits_are_shared_in_a_daemon_such_as_a_clusters_worker(tmp_path):
+    def step():
+        with sharing_cores(tmp_path):
+            forked_map(meeting_in(tmp_path), range(2), cells=10)
+
+    worker = multiprocessing.get_context("fork").Process(target=step, daemon=True)
+    worker.start()
+    worker.join()
+    assert worker.exitcode == 0
 
 
 def test_the_fits_of_a_process_that_dies_are_made_again(tmp_path):
