@@ -8,7 +8,7 @@ from microbiome_assets.cohorts.views import Scale
 
 # Percentages that were rounded to whole numbers miss 100 by up to about this much.
 _ROUNDING = 5
-_SAMPLES_JUDGED = 60
+_SAMPLES_JUDGED, _SMALLEST_JUDGED = 60, 20
 _WHOLES = (1, 100, 1e4, 1e6)
 _UNDOINGS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "square roots": np.square,
@@ -33,6 +33,20 @@ def scale_of(values: np.ndarray, totals: np.ndarray | None = None) -> Scale:
     if all((row == np.rint(row)).all() for row in values):
         return "percent" if (abs(totals[totals > 0] - 100) <= _ROUNDING).all() else "counts"
     return "percent" if totals.max() <= 102 else "other"
+
+
+def size_of_a_read(sample: np.ndarray) -> float:
+    """The smallest gap between a sample's least values if they are multiples of it, or else NaN.
+
+    >>> size_of_a_read(np.array([0, 0.5, 0.75, 12.25]))
+    0.25
+    """
+    least = np.unique(sample[sample > 0])[:_SMALLEST_JUDGED]
+    if len(least) < 3:
+        return np.nan
+    step = float(np.diff(least, prepend=0).min())
+    reads = least / step
+    return step if reads[0] < 100 and np.abs(reads - np.rint(reads)).max() < 0.1 else np.nan
 
 
 def transformation_of(values: np.ndarray) -> str | None:

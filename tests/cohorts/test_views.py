@@ -313,6 +313,7 @@ SPARSE = amounts().where(amounts(seed=3) > 60, 0)
         ("peak{}", SPARSE.round(), "metabolites"),
         ("M30{}T45", SPARSE.div(SPARSE.sum(axis=1), axis=0), "metabolites"),
         ("X12{}", amounts(), "features"),
+        ("X12{}", (amounts() / 9).round(1), "features"),
         ("X12{}", (1000 * SPARSE).round(), "features"),
         ("feature_{}", SPARSE, "features"),
         ("feature_{}", np.log(amounts() / 60), "features"),
@@ -330,6 +331,28 @@ def test_values_tell_what_a_table_holds_where_names_do_not(tmp_path, name, table
     file = written(tmp_path, (table if samples_in == "rows" else table.T).to_csv())
     about = inspect_file(file, Hints(samples_in=samples_in))
     assert (about["features_are"], about["samples"], about["features"]) == (kind, 30, 24)
+
+
+@pytest.mark.parametrize("form", ["size factors", "common taxa only", "RPKM", "cells a gram"])
+def test_normalised_reads_under_mute_names_are_still_taken_for_taxa(tmp_path, form):
+    random = np.random.default_rng(0)
+    reads = random.poisson(random.lognormal(random.normal(-2, 2, 200), 2, (30, 200)))
+    scaled = reads * random.lognormal(0, 0.4, (30, 1))
+    values = {
+        "size factors": scaled,
+        "common taxa only": scaled[:, (reads > 0).mean(axis=0) > 0.5],
+        "RPKM": scaled / random.uniform(2, 6, 200),
+        "cells a gram": (1e6 * scaled).round(),
+    }[form]
+    file = written(tmp_path, pd.DataFrame(values, IDS).add_prefix("MGYG0001").to_csv())
+    assert inspect_file(file, Hints(samples_in="rows"))["features_are"] == "unknown"
+
+
+@pytest.mark.parametrize(("unit", "pseudocount"), [(1e-4, 1e-9), (1e-4, 1e-12), (1, 1e-10)])
+def test_the_logarithm_of_a_pseudocount_is_no_code_for_missing(tmp_path, unit, pseudocount):
+    table = np.log10(unit * SPARSE + pseudocount)
+    view = add_view(tmp_path, table).checked().samples.views["acids"]
+    np.testing.assert_allclose(view.table, table)
 
 
 def test_the_user_can_say_that_a_table_holds_taxa_and_a_slip_makes_no_view(tmp_path):

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from microbiome_assets.cohorts.samples import Samples
+from microbiome_assets.cohorts.scales import size_of_a_read
 from microbiome_assets.cohorts.views import COMPOSITIONAL, MICROBIOME
 
-_SMALLEST = 20
 _LEAST_CORRELATION = 0.4
 
 
@@ -25,9 +25,8 @@ def inferred_depth(samples: Samples) -> pd.Series | None:
     if samples.is_counts and totals.max() > 1.01 * totals.min():
         return totals
     shares = samples.relative.to_numpy()
-    smallest = [np.unique(row[row > 0])[:_SMALLEST] for row in shares]
-    steps = np.array([_step(values) for values in smallest])
-    limits = np.array([values[0] if len(values) else np.nan for values in smallest])
+    steps = np.array([size_of_a_read(row) for row in shares])
+    limits = shares.min(axis=1, where=shares > 0, initial=1)
     # One step for all samples is only the file's rounding.
     if np.isfinite(steps).mean() > 0.8 and np.nanmax(steps) > 1.5 * np.nanmin(steps):
         return pd.Series(1 / np.where(np.isnan(steps), limits, steps), samples.ids)
@@ -47,12 +46,3 @@ def view_depths(samples: Samples) -> dict[str, pd.Series]:
     }
     # Shares that lack their unmapped part differ in their totals too, but stay within a whole.
     return {name: own for name, own in totals.items() if own.max() > max(1.5 * own.min(), 102)}
-
-
-def _step(values: np.ndarray) -> float:
-    """The share of one read, if the values are whole multiples of their smallest gap."""
-    if len(values) < 3:
-        return np.nan
-    step = np.diff(values, prepend=0).min()
-    reads = values / step
-    return step if reads[0] < 100 and np.abs(reads - np.rint(reads)).max() < 0.1 else np.nan

@@ -15,6 +15,7 @@ from microbiome_assets.cohorts.formats.profiles import (
     Profiles,
     RawProfiles,
 )
+from microbiome_assets.cohorts.scales import size_of_a_read
 from microbiome_assets.cohorts.taxa.spelling import is_latin, is_species
 from microbiome_assets.cohorts.values import squashed
 
@@ -37,6 +38,8 @@ _CODED_TAXON = re.compile(
 _MUTE_HEADINGS = ("name", "feature", "features", "featureid")
 # No instrument's smallest peak area is as small as a sequencer's smallest count.
 _LEAST_PEAK_AREA = 100
+# From a sample's rarest taxon to its commonest.
+_LEAST_SPAN_OF_READS = 50
 _FEWEST_SAMPLES = 5
 
 
@@ -76,7 +79,7 @@ def is_anonymous(profiles: Profiles) -> bool:
 
 
 def could_be_reads(values: np.ndarray) -> bool:
-    """Whether samples by features are counts or shares, but for a few faulty cells.
+    """Whether samples by features are counts, shares or normalised reads, but for a few slips.
 
     >>> amounts = np.random.default_rng(0).lognormal(3, 1, (40, 20))
     >>> [could_be_reads(x) for x in (amounts.round(), amounts, np.log(amounts / 20))]
@@ -93,7 +96,18 @@ def could_be_reads(values: np.ndarray) -> bool:
     are_counts = (found % 1 == 0).mean() > 0.9 and found.min() < _LEAST_PEAK_AREA
     # Shares that lack their unclassified part stay within a whole, and rare taxa are absent.
     are_shares = any(0.3 * whole < high <= 1.02 * whole for whole in (1, 100, 1e6))
-    return bool(are_counts or high < 1.05 * low or (are_shares and (rows == 0).mean() > 0.05))
+    is_plain = are_counts or high < 1.05 * low or (are_shares and (rows == 0).mean() > 0.05)
+    return bool(is_plain) or _are_normalised_reads(rows)
+
+
+def _are_normalised_reads(rows: np.ndarray) -> bool:
+    """CSS, TMM, RPKM and the like keep the zeros and the range of reads, and some their steps."""
+    spans = rows.max(axis=1) / rows.min(axis=1, where=rows > 0, initial=np.inf)
+    if (rows == 0).mean() > 0.5 and np.median(spans) > _LEAST_SPAN_OF_READS:
+        return True
+    # One step for all samples is only the file's rounding.
+    steps = np.log([size_of_a_read(row) for row in rows])
+    return len(np.unique(steps[np.isfinite(steps)].round(4))) > len(rows) / 2
 
 
 def _any_of_taxa(sides: Iterable[Sequence[str]]) -> bool:

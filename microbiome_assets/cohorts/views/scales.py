@@ -12,7 +12,9 @@ from microbiome_assets.cohorts.views import (
 )
 
 _SAMPLES_JUDGED, _FEATURES_JUDGED, _FEWEST_VALUES = 300, 500, 10
-_MOST_CODES, _HIGHEST_FAR_CODE = 3, -9
+_MOST_CODES, _USUAL_NEAR_CODE = 3, -9
+# A whole number above this may be the logarithm of a pseudocount, which stands for zero.
+_HIGHEST_FAR_CODE = -50
 # The log2 of the largest peak areas stays below this.
 _GREATEST_LOGARITHM = 45
 # Amounts have a long upper tail, with a skewness of 2 or more. Their logarithms have none.
@@ -68,7 +70,8 @@ def missing_codes(values: np.ndarray, scale: ViewScale | None = None) -> list[fl
         # A few small whole numbers may be levels, or the floor of some logarithms.
         is_varied = len(np.unique(rest[rest >= 0])) > _FEWEST_VALUES
         scale = scale or (view_scale_of(rest)[0] if is_varied else TRANSFORMED)
-        return whole[(whole <= _HIGHEST_FAR_CODE) | (scale != TRANSFORMED)].tolist()
+        is_no_floor = (whole <= _HIGHEST_FAR_CODE) | (whole == _USUAL_NEAR_CODE)
+        return whole[is_no_floor | (scale != TRANSFORMED)].tolist()
     low, high = np.nanmin(rest), np.nanmax(rest)
     return whole[whole <= min(low - 2 * (high - low), _HIGHEST_FAR_CODE)].tolist()
 
