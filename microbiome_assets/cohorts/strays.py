@@ -26,10 +26,9 @@ def tied_to_label(table: pd.DataFrame, label: pd.Series, diagnoses: pd.Series) -
     found = {at for at in odd if value_key(columns[at]) in spelt}
     if known.sum() >= _FEWEST_SAMPLES:
         values = table.to_numpy()
-        highest = values.max(axis=0)
         # Where most taxa have so few reads, small numbers are no codes.
         is_shallow = 1 <= np.median(values.max(axis=1)) <= _HIGHEST_CODE and not (values % 1).any()
-        small = np.flatnonzero((highest >= 1) & (highest <= _HIGHEST_CODE) & (highest % 1 == 0))
+        small = _small_columns(values)
         # A code is not zero in most of one class.
         fewest = min(is_case.sum(), (~is_case).sum()) / 2
         small = small[np.count_nonzero(values, axis=0)[small] >= fewest]
@@ -51,8 +50,7 @@ def copies_of_label(table: pd.DataFrame, label: pd.Series) -> list[str]:
     """The same among a further view's features, whose names say nothing, and which have gaps."""
     known = label.notna().to_numpy()
     values, is_case = table.to_numpy(), label.to_numpy() == 1
-    highest = np.fmax.reduce(values, axis=0, initial=0)
-    small = np.flatnonzero((highest >= 1) & (highest <= _HIGHEST_CODE) & (highest % 1 == 0))
+    small = _small_columns(values)
     # Where most features are such small numbers, as in a table of presence, they are no codes.
     least = 0.9 if len(small) <= table.shape[1] / 2 else 1
     found = []
@@ -62,6 +60,12 @@ def copies_of_label(table: pd.DataFrame, label: pd.Series) -> list[str]:
         if is_testable and _is_code(values[rows, at], is_case[rows], least):
             found.append(table.columns[at])
     return found
+
+
+def _small_columns(values: np.ndarray) -> np.ndarray:
+    """The positions of those whose greatest value could be a code."""
+    highest = np.fmax.reduce(values, axis=0, initial=0)
+    return np.flatnonzero((highest >= 1) & (highest <= _HIGHEST_CODE) & (highest % 1 == 0))
 
 
 def _is_code(values: np.ndarray, is_case: np.ndarray, least: float) -> bool:

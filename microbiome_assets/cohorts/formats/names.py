@@ -22,7 +22,6 @@ TAXON_ID = _words(
 LINEAGE = _words(
     "taxonomy taxon lineage consensuslineage consensustaxonomy classification fulltaxonomy"
 )
-RANK_COLUMNS = RANK_WORDS
 TAXON_NUMBER = _words("taxonomyid ncbitaxid taxid ncbiid cladetaxid ncbitaxonid")
 RANK_OF_ROW = _words("rank taxonomylvl taxrank taxonrank level lvltype")
 ANNOTATION = frozenset(
@@ -31,7 +30,7 @@ ANNOTATION = frozenset(
         "consensus sequence seq repseq additionalspecies strain subspecies size length notes note "
         "comment comments description"
     )
-).union(TAXON_ID, TAXON_NUMBER, LINEAGE, RANK_COLUMNS, RANK_OF_ROW)
+).union(TAXON_ID, TAXON_NUMBER, LINEAGE, RANK_WORDS, RANK_OF_ROW)
 TOTAL = frozenset(
     _words(
         "total totals sum grandtotal rowsum rowsums colsum colsums rowtotal columntotal totalreads "

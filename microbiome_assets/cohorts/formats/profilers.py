@@ -12,7 +12,7 @@ from microbiome_assets.cohorts.formats.layouts.plain import read_plain, taxon_id
 from microbiome_assets.cohorts.formats.profiles import Hints, RawProfiles, abundances
 from microbiome_assets.cohorts.metadata.sample_ids import sample_of_file
 from microbiome_assets.cohorts.taxa import lineages as taxonomy
-from microbiome_assets.cohorts.taxa.levels import RANKS, is_lineage
+from microbiome_assets.cohorts.taxa.levels import RANK_WORDS, RANKS, is_lineage
 from microbiome_assets.cohorts.taxa.spelling import is_latin, without_tag
 from microbiome_assets.cohorts.values import squashed
 from microbiome_assets.errors import UserError
@@ -133,7 +133,7 @@ def read_kraken_report(grid: Grid, hints: Hints) -> RawProfiles | None:
         written = grid.raw_row(row)[-1]
         if grid.widths[row] < len(headers):
             raise UserError(f"{grid.name}, line {grid.lines[row]}, ends early. Is it cut short?")
-        rank = _KRAKEN_RANKS.get(ranks[row]) or names.RANK_COLUMNS.get(ranks[row])
+        rank = _KRAKEN_RANKS.get(ranks[row]) or RANK_WORDS.get(ranks[row])
         indent = len(written) - len(written.lstrip(" "))
         ancestors = [ancestor for ancestor in ancestors if ancestor[0] < indent]
         if rank:

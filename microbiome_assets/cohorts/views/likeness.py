@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from microbiome_assets.cohorts.samples import View
+from microbiome_assets.cohorts.views import COMPOSITIONAL
 
 _FEWEST_FEATURES, _MOST_FEATURES, _ROWS_AT_ONCE = 20, 2000, 1000
 # The cosines of a measurement that was entered twice, with some noise and with none.
@@ -13,7 +14,7 @@ _NEAR, _SAME = 0.98, 1 - 1e-5
 def unit_ranks(view: View) -> np.ndarray:
     """Each sample's centred ranks among the samples, at unit length. Without the view, zeros."""
     table = view.table.iloc[:, :: 1 + view.table.shape[1] // _MOST_FEATURES]
-    if view.scale == "compositional":
+    if view.scale == COMPOSITIONAL:
         table = table.div(view.table.sum(axis=1), axis=0).astype(np.float32)
     ranks = table.rank(pct=True)
     centred = np.nan_to_num((ranks - ranks.mean()).to_numpy(dtype=float))

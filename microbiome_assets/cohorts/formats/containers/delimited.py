@@ -28,7 +28,7 @@ def read_delimited(content: Content) -> Grid:
     if not text or "\0" in text[:1000]:
         raise UserError(f"{name} is in no format that can be read. Export it as CSV (UTF-8).")
     content.data = b""
-    separator = _separator(name, text)
+    separator = _separator(text)
     try:
         grid = build_grid(name, _rows(name, text, separator), _SEPARATORS[separator])
     except csv.Error as error:
@@ -67,7 +67,7 @@ def _rows(name: str, text: str, separator: str, **dialect: Any) -> Iterator[Numb
         raise csv.Error(f"{name}, line {reader.line_num}, has a stray or open quote.") from None
 
 
-def _separator(name: str, text: str) -> str:
+def _separator(text: str) -> str:
     """The separator that gives most of the first lines one number of cells."""
     # Of the comments at the top, only the last can be the header.
     top = re.match(r"(?:#[^\r\n]*[\r\n]+(?=#))*+", text)

@@ -14,7 +14,13 @@ from microbiome_assets.cohorts.formats.profiles import Hints, RawProfiles, abund
 from microbiome_assets.cohorts.formats.taxonomy_tables import lineages_in_columns, taxonomy_columns
 from microbiome_assets.cohorts.metadata.sample_ids import match_ids, sample_of_file
 from microbiome_assets.cohorts.taxa.identity import taxon_name
-from microbiome_assets.cohorts.taxa.levels import RANKS, is_lineage, levels_of, with_semicolons
+from microbiome_assets.cohorts.taxa.levels import (
+    RANK_WORDS,
+    RANKS,
+    is_lineage,
+    levels_of,
+    with_semicolons,
+)
 from microbiome_assets.cohorts.taxa.spelling import is_latin, is_species, plain_name
 from microbiome_assets.cohorts.values import is_missing, squashed
 from microbiome_assets.errors import UserError
@@ -269,7 +275,7 @@ def _labels_and_lineages(
     lineages = lineages_in_columns(grid, skip=id_column)
     if headers[id_column] in names.TAXON_NUMBER:
         labels = ["unclassified" if label == "0" else label for label in labels]
-    is_level = headers[id_column] in names.RANK_COLUMNS
+    is_level = headers[id_column] in RANK_WORDS
     if (is_level and lineages) or id_column in taxonomy_columns(grid)[:-1]:
         return lineages_in_columns(grid) or labels, None
     labels = [labels[0], *with_semicolons(labels[1:])]
@@ -308,7 +314,7 @@ def _with_rank_prefixes(
 ) -> list[str]:
     """Mark each name with its rank, and put its ancestors before it, each with theirs."""
     letters = {rank[0]: rank[0] for rank in RANKS} | {"d": "k"}
-    letters |= {name: rank[0] for name, rank in names.RANK_COLUMNS.items()}
+    letters |= {name: rank[0] for name, rank in RANK_WORDS.items()}
     paths = []
     for label, lineage in zip(labels, lineages or [""] * len(labels), strict=True):
         above = list(levels_of(lineage)) if lineage else []
