@@ -6,11 +6,12 @@ import shutil
 import signal
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
-from threading import Thread
+from threading import Thread, Timer
 
 import psutil
 import pytest
 import yaml
+from filelock import FileLock
 
 from microbiome_assets.digests import checksum
 from microbiome_assets.models.versions import ModelVersions
@@ -129,6 +130,23 @@ def test_a_file_edited_during_a_run(outdated):
     process.communicate()
     assert process.returncode == 0
     assert set(states(outdated).values()) == {"current"}
+
+
+def test_an_edit_while_dagster_lags_behind_the_steps(outdated):
+    settings = outdated.data_of("solo") / "dataset.yaml"
+    settings.write_text("folds: 2\nrepeats: 1\ndisease_prevalence: 0.2\n")
+    with FileLock(outdated.lock_path("history")):
+        process = start(outdated, "run")
+        if_hung = Timer(300, process.kill)
+        if_hung.daemon = True
+        if_hung.start()
+        assert any(line.startswith("solo: started") for line in process.stdout)
+        settings.write_text(OTHER_SEED)
+        assert any(line.startswith("solo.only: started") for line in process.stdout)
+    output = process.communicate()[0]
+    if_hung.cancel()
+    assert process.returncode == 0, output
+    assert "solo.only: Dagster's run failed: The inputs of solo.only changed" in output
 
 
 def test_a_truncated_file(outdated):

@@ -44,4 +44,7 @@ def launch(project: Project, target: Target, command: str) -> str:
     except Exception as error:
         return plain_message(error).splitlines()[0]
     causes = [(error.cause or error).message.strip() for error in errors if error]
-    return causes[0] if causes else "the run failed; `microbiome-assets ui` has its log"
+    if not causes:
+        return "the run failed; `microbiome-assets ui` has its log"
+    # A failure in our own words needs no name of Dagster's before it.
+    return causes[0].split(".Failure: ", 1)[-1]

@@ -189,7 +189,9 @@ class _Command:
                 attempt.problem = problem
                 if self.is_local:
                     self.progress.message(f"{key}: Dagster's run failed: {problem}")
-                    self.crew.drop(attempt.target)
+                    # After an edit, the crew may be at a later attempt, whose run awaits it.
+                    if self.computing.get(key) is attempt:
+                        self.crew.drop(attempt.target)
         if not self.is_local:
             for attempt in self.computing.values():
                 self._report_if_made(attempt, list(attempt.unmade))
