@@ -32,6 +32,7 @@ from microbiome_assets.evaluation.results import CrossCohort
 from microbiome_assets.evaluation.splits import Fold, id_order, make_folds
 from microbiome_assets.evaluation.transfer import Target, Transfer, batches
 from microbiome_assets.evaluation.validation import added_value, make_models, others_of, tested_part
+from microbiome_assets.models.sharing import shared_fits
 from microbiome_assets.parallel import forked_map
 
 POOLED_MODELS: tuple[str, ...] = ("ensemble", "random_forest")
@@ -209,6 +210,7 @@ def _score_pooled(
     """
     cohorts = with_pooled_views(cohorts)
 
+    @shared_fits()
     def run(task: tuple[Sequence[Target], Sequence[Cohort]]) -> _LeftOut:
         held_out, aside = task
         tested = [*(target.cohort for target in held_out), *aside]
@@ -241,6 +243,7 @@ def _score_lone(
     """With no cohort to leave out, cross-validate the one, with the background in every fit."""
     folds = make_folds(cohort, Settings(seed=settings.seed, repeats=1))
 
+    @shared_fits()
     def run(fold: Fold) -> tuple[list[dict[str, np.ndarray]], _LeftOut]:
         test = tested_part(cohort, fold, folds)
         training = pool_without([cohort], background, set(test.samples.groups))

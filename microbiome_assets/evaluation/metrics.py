@@ -81,5 +81,7 @@ def _estimate(resamples: Resamples, predictions: pd.DataFrame) -> Estimate:
 
 def _among(predictions: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:
     place = predictions.columns.intersection(["repeat", "fold", "sample_id"])
+    if predictions[place].reset_index(drop=True).equals(other[place].reset_index(drop=True)):
+        return predictions
     own, others = (pd.MultiIndex.from_frame(table[place]) for table in (predictions, other))
     return predictions[own.isin(others)]

@@ -35,6 +35,7 @@ from microbiome_assets.evaluation.single_variables import single_variables
 from microbiome_assets.evaluation.splits import Fold, id_order, make_folds
 from microbiome_assets.models.base import CohortModel
 from microbiome_assets.models.registry import chosen_models, inputs_for, make_model
+from microbiome_assets.models.sharing import shared_fits
 from microbiome_assets.parallel import forked_map
 
 
@@ -126,6 +127,7 @@ def _run_folds(
 ) -> tuple[pd.DataFrame, list[_FoldResult]]:
     """The predictions, and all that each fold gave."""
 
+    @shared_fits()
     def run(fold: Fold) -> _FoldResult:
         test, training = tested_part(cohort, fold, folds), training_part(cohort, fold)
         every = fit_models(with_stand_ins(models, cohort), training)
