@@ -43,7 +43,7 @@ from microbiome_assets.reports.sections import listings, views
 from microbiome_assets.reports.sections.abundance import abundance_blocks, abundance_methods
 from microbiome_assets.reports.sections.biomarkers import (
     biomarker_blocks,
-    method_points,
+    biomarker_methods,
     panel_blocks,
 )
 from microbiome_assets.reports.sections.common import (
@@ -129,7 +129,7 @@ def cohort_report(
                 *subgroup_methods(tables),
                 *abundance_methods(tables),
                 *views.view_methods(tables),
-                *method_points(tables),
+                *biomarker_methods(tables),
                 *role_methods(tables),
             ],
             about,

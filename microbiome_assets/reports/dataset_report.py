@@ -39,7 +39,7 @@ from microbiome_assets.reports.scores import (
 from microbiome_assets.reports.sections import listings, other_cohorts
 from microbiome_assets.reports.sections.biomarkers import (
     biomarker_blocks,
-    method_points,
+    biomarker_methods,
     panel_blocks,
 )
 from microbiome_assets.reports.sections.common import (
@@ -165,7 +165,7 @@ def dataset_report(
                 *dataset_methods(tables, scores, len(pooled), settings),
                 *clinical_methods(clinical),
                 *subgroup_methods(tables),
-                *method_points(tables),
+                *biomarker_methods(tables),
                 *other_cohorts.role_methods(tables),
             ],
             about,

@@ -1,10 +1,13 @@
 import pandas as pd
 import pytest
 
+from microbiome_assets.checks.results import NO_SIGNAL, SIGNAL
 from microbiome_assets.cohorts.settings import Settings
+from microbiome_assets.evaluation.frozen.results import Evaluation
 from microbiome_assets.evaluation.results import Validation
 from microbiome_assets.evaluation.verdicts import cohort_verdict
 from microbiome_assets.reports import wording
+from microbiome_assets.reports.frozen.opening import _claim
 from microbiome_assets.reports.opening.answer import answer
 from microbiome_assets.reports.page import Point
 from microbiome_assets.reports.scores import inputs_of
@@ -131,3 +134,20 @@ def test_only_nameless_taxa_gain_their_lineage():
     tables = {"lineages": pd.DataFrame(lineages.items(), columns=["taxon", "lineage"])}
     labels = wording.taxon_labels(tables, [*lineages, "unlisted"])
     assert labels == ["Parvimonas (Otu7)", "Parvimonas_micra", "X", "unlisted"]
+
+
+@pytest.mark.parametrize(
+    ("word", "inputs", "passed", "words"),
+    [
+        (SIGNAL, "microbiome+acids", "acids", "mixed in these samples: the acids view alone"),
+        (NO_SIGNAL, "acids+exposome", "exposome", "No signal in the acids view"),
+    ],
+)
+def test_an_external_validation_names_the_view_that_it_is_about(word, inputs, passed, words):
+    tables = {
+        "evaluated": {"inputs": inputs},
+        "metrics": {"metric": "auroc", "value": 0.6},
+        "verdict": {"verdict": word},
+        "signal_tests": {"inputs": passed, "signal": True},
+    }
+    assert words in _claim(Evaluation.of({n: pd.DataFrame([row]) for n, row in tables.items()}))

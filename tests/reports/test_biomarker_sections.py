@@ -15,6 +15,7 @@ from tests.evaluation.planted import verdict_of
 
 TESTS = AdjustedAbundance.adjusted_abundance
 OTUS = ["Otu1", "Otu2"]
+ABLATION = Ablation.ablation.conformed([("Otu1", "taxon", 0.1, 0.1, 0.01, "cases", 1, 1)])
 TABLES = {
     "biomarkers": Biomarkers.biomarkers.conformed(
         (otu, "taxon", rank, "cases", "", 0.2, 0.1, 2, True, 1) for rank, otu in enumerate(OTUS, 1)
@@ -46,5 +47,9 @@ def test_a_chart_saved_from_python_has_lineages(tmp_path):
 
 
 def test_the_first_releases_table_is_still_drawn():
-    stored = Ablation.ablation.conformed([("Otu1", "taxon", 0.1, 0.1, 0.01, "cases", 1, 1)])
-    assert "Brier score" in biomarkers_chart({"biomarkers": stored}).svg()
+    assert "Brier score" in biomarkers_chart({"biomarkers": ABLATION}).svg()
+
+
+def test_the_ablation_is_shown_though_the_ranking_is_skipped():
+    (chart,) = biomarker_blocks({"ablation": ABLATION}, verdict_of(), TESTS)
+    assert chart.name == "ablation"

@@ -1,9 +1,11 @@
 """How the clinical variables go with the microbiome and with the disease."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 
 from microbiome_assets.evaluation.results import ExposurePredictability, SelectedCovariates
 from microbiome_assets.reports import wording
@@ -43,16 +45,23 @@ def mediation_chart(tables: AnyTables) -> Chart:
     )
     if linked.empty:
         return Chart("mediation", title, caption, numbers, None, MOST_PAIRS)
+    draw, remark = mediation_flows(tables, linked, "exposure", "taxon")
+    return Chart("mediation", title, caption + remark, numbers, draw, MOST_PAIRS)
+
+
+def mediation_flows(
+    tables: AnyTables, linked: pd.DataFrame, one: str, other: str
+) -> tuple[Callable[[], Figure], str]:
+    """The links between two columns, a panel for each direction, and a remark if some are cut."""
     shown, keys = styled_links(linked, "link", "acme", "Positive effect", "Negative effect")
     shown["taxon"] = wording.taxon_labels(tables, shown["taxon"])
     panels = []
-    for start, middle in (("exposure", "taxon"), ("taxon", "exposure")):
-        links = where(shown, direction=f"{start}_to_{middle}")
-        if len(links):
+    for start, middle in ((one, other), (other, one)):
+        if len(links := where(shown, direction=f"{start}_to_{middle}")):
             links = links.assign(left=links[start], right=links[middle])
             panels.append((f"From {start}", f"through {middle} to disease", links))
-    caption += wording.the_first(len(shown), len(linked), "strongest links")
-    return Chart("mediation", title, caption, numbers, partial(flows, panels, keys), MOST_PAIRS)
+    remark = wording.the_first(len(shown), len(linked), "strongest links")
+    return partial(flows, panels, keys), remark
 
 
 @of_taxa

@@ -2,18 +2,14 @@
 
 from functools import partial
 
-import pandas as pd
-
 from microbiome_assets.cohorts.results import RawViews
 from microbiome_assets.cohorts.views import MICROBIOME, TRANSFORMED
 from microbiome_assets.reports import wording
 from microbiome_assets.reports.chart import Chart
 from microbiome_assets.reports.charts import community
-from microbiome_assets.reports.charts.exposures import MOST_PAIRS, styled_links
+from microbiome_assets.reports.charts.exposures import MOST_PAIRS, mediation_flows, styled_links
 from microbiome_assets.reports.drawing.links import flows
 from microbiome_assets.reports.drawing.rows import bar_rows, interval_rows, signed_series
-from microbiome_assets.reports.scores import where
-from microbiome_assets.stats.between_views.mediation import BACKWARDS, FORWARDS
 from microbiome_assets.stats.results import AdjustedAbundance, ViewMediation, ViewNetwork
 from microbiome_assets.tables import AnyTables
 
@@ -100,15 +96,5 @@ def view_mediation_chart(tables: AnyTables) -> Chart:
     )
     if linked.empty:
         return Chart("view_mediation", title, caption, numbers, None, MOST_PAIRS)
-    shown, keys = styled_links(linked, "link", "acme", "Positive effect", "Negative effect")
-    shown["taxon"] = wording.taxon_labels(tables, shown["taxon"])
-    panels: list[tuple[str, str, pd.DataFrame]] = []
-    for direction in (FORWARDS, BACKWARDS):
-        start, middle = direction.split("_to_")
-        if len(links := where(shown, direction=direction)):
-            links = links.assign(left=links[start], right=links[middle])
-            panels.append((f"From {start}", f"through {middle} to disease", links))
-    caption += wording.the_first(len(shown), len(linked), "strongest links")
-    return Chart(
-        "view_mediation", title, caption, numbers, partial(flows, panels, keys), MOST_PAIRS
-    )
+    draw, remark = mediation_flows(tables, linked, "taxon", "feature")
+    return Chart("view_mediation", title, caption + remark, numbers, draw, MOST_PAIRS)

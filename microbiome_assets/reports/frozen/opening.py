@@ -5,17 +5,18 @@ from collections.abc import Iterator
 import pandas as pd
 
 from microbiome_assets.checks.results import CONFOUNDED, SIGNAL
-from microbiome_assets.cohorts.views import MICROBIOME, VARIABLE_KINDS, views_of
+from microbiome_assets.cohorts.views import VARIABLE_KINDS, measured_in, views_of
 from microbiome_assets.evaluation.frozen.results import Evaluation
 from microbiome_assets.evaluation.frozen.scoring import LOCAL_CONTROL, LOCAL_PERSON, OF_THE_MODEL
 from microbiome_assets.evaluation.results import RATES_ONLY
 from microbiome_assets.reports import wording
 from microbiome_assets.reports.journal.subgroups import stage_points
-from microbiome_assets.reports.opening.answer import grade_of
+from microbiome_assets.reports.opening.answer import auroc_tile, grade_of
+from microbiome_assets.reports.opening.views import mixed_evidence, subject
 from microbiome_assets.reports.page import Answer, Point, Tile
 from microbiome_assets.reports.scores import first
 from microbiome_assets.reports.sections import listings
-from microbiome_assets.reports.sections.left_out_rates import failing_rates
+from microbiome_assets.reports.sections.left_out_rates import RATE_FAULTS, failing_rates
 from microbiome_assets.reports.sections.other_cohorts import diagnosis_points
 from microbiome_assets.reports.sections.verdicts import verdict_points
 from microbiome_assets.reports.wording import counted, percent
@@ -52,24 +53,22 @@ def _claim(result: Evaluation) -> str:
     inputs, area = result.evaluated["inputs"].iloc[0], first(result.metrics, metric="auroc")
     if result.word == RATES_ONLY or area is None:
         return "These samples test the threshold, but cannot show that the model finds the disease."
+    views, passed = measured_in(inputs), result.inputs_with_signal
     if result.word != SIGNAL:
-        if result.inputs_with_signal:
-            return "No signal in the microbiome in these samples: only clinical variables help."
+        if passed:
+            return f"No signal in {subject(views)} in these samples: only clinical variables help."
         return "No signal: the model does not do clearly better than chance in these samples."
-    if inputs not in result.inputs_with_signal:
-        return (
-            "The evidence is mixed in these samples: the microbiome alone does better than "
-            "chance, but not clearly so together with the clinical variables."
-        )
+    if inputs not in passed:
+        return mixed_evidence(views, [view for view in views if view in passed], "in these samples")
     return f"The model tells cases from controls {grade_of(area['value'])} in these new samples."
 
 
 def _tiles(result: Evaluation) -> Iterator[Tile]:
-    names = dict.fromkeys([result.evaluated["inputs"].iloc[0], MICROBIOME])
+    inputs = result.evaluated["inputs"].iloc[0]
+    names = dict.fromkeys([inputs, *measured_in(inputs)[:1]])
     for name in names if result.word != RATES_ONLY else ():
         if (row := first(result.validation_metrics, inputs=name, metric="auroc")) is not None:
-            label = wording.inputs_name(name) + " alone" * (name == MICROBIOME)
-            yield Tile(label, wording.point(row), "AUROC", f"95% CI {wording.span(row)}")
+            yield auroc_tile(wording.inputs_name(name) + " alone" * (len(views_of(name)) == 1), row)
     for rate, meaning in _RATES.items():
         if (row := first(result.metrics, metric=rate)) is not None:
             interval = f"95% CI {percent(row.low)} to {percent(row.high)}"
@@ -92,11 +91,10 @@ def _threshold(result: Evaluation) -> Iterator[Point]:
     where = f"controls of {about['site']}" if about["site"] else "the training samples"
     text = f"It was set on {where} for {percent(about['specificity'])} specificity."
     failing = failing_rates(result.metrics.set_index("metric"), about["specificity"])
-    faults = {"sensitivity": "misses too many cases", "specificity": "calls too many controls"}
     if not failing:
         yield Point("The threshold.", text)
     else:
-        text = f"It {' and '.join(faults[rate] for rate in failing)} here. {text}"
+        text = f"It {' and '.join(RATE_FAULTS[rate] for rate in failing)} here. {text}"
         text += " The threshold command sets one from this site's own controls." * (
             not about["site"] and result.word in (SIGNAL, RATES_ONLY)
         )

@@ -23,7 +23,7 @@ from microbiome_assets.cohorts.views import (
 )
 from microbiome_assets.evaluation.results import Validation
 from microbiome_assets.reports import wording
-from microbiome_assets.reports.opening.views import each_view, reading, subject
+from microbiome_assets.reports.opening.views import each_view, mixed_evidence, reading, subject
 from microbiome_assets.reports.page import Answer, Point, Tile
 from microbiome_assets.reports.scores import (
     clinical_variables,
@@ -84,12 +84,12 @@ def answer(
     gain = first(gains, inputs=main["inputs"], reference_inputs=EXPOSOME)
 
     tiles = [
-        _tile(wording.inputs_name(name) + " alone" * (len(views_of(name)) == 1), score)
+        auroc_tile(wording.inputs_name(name) + " alone" * (len(views_of(name)) == 1), score)
         for name in dict.fromkeys([main["inputs"], joined(*views), EXPOSOME])
         if (score := areas[name]) is not None
     ]
     if gain is not None:
-        tiles.append(_tile(f"What {subject(views)} adds", gain, signed=True))
+        tiles.append(auroc_tile(f"What {subject(views)} adds", gain, signed=True))
     points = [
         Point("How well.", _how_well(area, *rates, settings)),
         *(on_rates if _has_signal(area) else [point for point in on_rates if point.warning]),
@@ -130,7 +130,7 @@ def _has_signal(auroc: pd.Series | None) -> bool:
     return auroc is not None and bool(auroc["signal"])
 
 
-def _tile(label: str, row: pd.Series, signed: bool = False) -> Tile:
+def auroc_tile(label: str, row: pd.Series, signed: bool = False) -> Tile:
     return Tile(label, wording.point(row, signed), "AUROC", f"95% CI {wording.span(row, signed)}")
 
 
@@ -148,11 +148,7 @@ def _headline(
             return f"No signal in {it} {setting}: only the model with markers beats chance."
         return f"No signal: the model does not do clearly better than chance {setting}."
     if not _has_signal(area):
-        others = "the other views" if views[1:] else "the clinical variables"
-        return (
-            f"The evidence is mixed {setting}: {subject(carriers or views)} alone does better than "
-            f"chance, but not clearly so together with {others}."
-        )
+        return mixed_evidence(views, carriers, setting)
     grade = grade_of(area["value"])
     if gain is not None and not gain["low"] > 0:
         claim = (

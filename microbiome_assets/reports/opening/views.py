@@ -21,6 +21,15 @@ def subject(views: Sequence[str]) -> str:
     return "the measured data" if views[1:] else spoken(views)
 
 
+def mixed_evidence(views: Sequence[str], carriers: Sequence[str], setting: str) -> str:
+    """The headline where the `carriers` beat chance alone, and the whole model does not."""
+    others = "the other views" if views[1:] else "the clinical variables"
+    return (
+        f"The evidence is mixed {setting}: {subject(carriers or views)} alone does better than "
+        f"chance, but not clearly so together with {others}."
+    )
+
+
 def each_view(
     views: Sequence[str], metrics: pd.DataFrame, gains: pd.DataFrame, predictions: pd.DataFrame
 ) -> Iterator[Point]:

@@ -24,13 +24,12 @@ def biomarker_blocks(tables: AnyTables, verdict: Verdict, tests: Table) -> list[
     Args:
         tests: The table that has each `taxon` with its adjusted `effect` and `q`.
     """
-    if (ranking := biomarkers.ranking_among(tables)) is None:
+    ranking = biomarkers.ranking_among(tables)
+    charts: list[Block] = [] if ranking is None else [biomarkers.biomarkers_chart(tables)]
+    charts += charts_of(tables, Biomarkers.biomarker_values, biomarkers.heat_map_chart)
+    charts += charts_of(tables, Ablation.ablation, biomarkers.ablation_chart)
+    if not charts:
         return []
-    charts = [
-        biomarkers.biomarkers_chart(tables),
-        *charts_of(tables, Biomarkers.biomarker_values, biomarkers.heat_map_chart),
-        *charts_of(tables, Ablation.ablation, biomarkers.ablation_chart),
-    ]
     if verdict.word == CONFOUNDED:
         text = "These features may mark the flaw, and should not be reported as biomarkers."
         return [Point("Confounded.", text, warning=True), *charts]
@@ -40,7 +39,7 @@ def biomarker_blocks(tables: AnyTables, verdict: Verdict, tests: Table) -> list[
             "features always rank first, even in noise, so do not report these as biomarkers."
         )
         return [Point("Probably noise.", text, warning=True), *charts]
-    if "above_cut" not in ranking or not tests.is_in(tables):
+    if ranking is None or "above_cut" not in ranking or not tests.is_in(tables):
         return charts
     return [_robust(tables, ranking, tables[tests.name]), *charts]
 
@@ -74,7 +73,7 @@ def panel_blocks(tables: AnyTables, verdict: Verdict) -> list[Block]:
     return [score, chart, _panel_listing(tables, table)]
 
 
-def method_points(tables: AnyTables) -> list[Point]:
+def biomarker_methods(tables: AnyTables) -> list[Point]:
     """What a methods text says of the ranking and the panels."""
     sentences = []
     if (ranking := biomarkers.ranking_among(tables)) is not None and "importance" in ranking:

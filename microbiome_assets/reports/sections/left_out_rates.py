@@ -11,7 +11,8 @@ from microbiome_assets.reports.scores import headline, where
 from microbiome_assets.reports.wording import percent
 from microbiome_assets.tables import AnyTables
 
-_RATES = ("sensitivity", "specificity")
+RATE_FAULTS = {"sensitivity": "misses too many cases", "specificity": "calls too many controls"}
+_RATES = tuple(RATE_FAULTS)
 _MOST_NAMED = 3
 # A small cohort's interval is wide, so these fail by their value alone.
 _LEAST_SENSITIVITY, _MOST_SHORTFALL = 0.2, 0.15
@@ -65,9 +66,7 @@ def rate_points(rates: pd.DataFrame) -> list[Point]:
         text = f"Sensitivity runs from {ranges[0]}, and specificity from {ranges[1]}."
     if failed.empty:
         return [Point("In each cohort.", text)]
-    for rate, fault in zip(
-        _RATES, ("misses too many cases", "calls too many controls"), strict=True
-    ):
+    for rate, fault in RATE_FAULTS.items():
         rows = failed[failed["fails"].str.contains(rate)].sort_values(rate)
         names = [f"{row['cohort']} ({rate} {percent(row[rate])})" for _, row in rows.iterrows()]
         text += f" It {fault} in {wording.listed(names, _MOST_NAMED)}." * bool(names)

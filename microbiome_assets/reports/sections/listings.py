@@ -20,7 +20,7 @@ _CHECKS = {
 _RESULTS = ("Warning", "Acted on", "Not checked", "Passed")
 
 
-def checks_listing(findings: pd.DataFrame, title: str, name: str, folded: bool = False) -> Listing:
+def _findings_listing(findings: pd.DataFrame, title: str, name: str, folded: bool) -> Listing:
     """Findings, the worrying ones first."""
     shown = pd.DataFrame(
         {
@@ -41,10 +41,10 @@ def check_listings(findings: pd.DataFrame) -> list[Listing | str]:
     blocks: list[Listing | str] = ["No check found a problem."]
     if len(failed):
         title = f"{wording.counted(len(failed), 'finding')} to be aware of"
-        blocks = [checks_listing(failed, title, "findings", folded=len(failed) > 20)]
+        blocks = [_findings_listing(failed, title, "findings", folded=len(failed) > 20)]
     if len(passed):
         title = f"{wording.counted(len(passed), 'check')} that found nothing or could not be made"
-        blocks.append(checks_listing(passed, title, "other_checks", folded=True))
+        blocks.append(_findings_listing(passed, title, "other_checks", folded=True))
     return blocks
 
 
