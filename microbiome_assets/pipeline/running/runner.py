@@ -178,7 +178,9 @@ class _Command:
         for outcome in self.crew.outcomes():
             attempt = self.computing[outcome.key]
             attempt.outcomes.append(outcome)
-            if outcome.error and not attempt.problem:
+            # A fetch that fails may block nothing, and leaves a note of its own.
+            is_fetch = STEPS[outcome.step].tried_for and str(outcome.error) != KILLED
+            if outcome.error and not is_fetch and not attempt.problem:
                 attempt.problem = plain_message(outcome.error)
             if self.launched.get(outcome.key) is attempt:
                 self.launchers.tell(outcome.key, outcome)
