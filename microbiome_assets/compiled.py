@@ -21,3 +21,8 @@ def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:
         return njit(cache=True, nogil=True, **options)(function)
 
     return decorate
+
+
+@compiled()
+def start_numba() -> None:
+    """Does nothing, but a process's first kernel takes a quarter of a second to set Numba up."""

@@ -21,7 +21,7 @@ from microbiome_assets.evaluation.results import Validation
 from microbiome_assets.models.base import CohortModel
 from microbiome_assets.models.ensemble import Ensemble
 from microbiome_assets.models.ensemble.importances import importances
-from microbiome_assets.models.registry import DEFAULT_MODELS
+from microbiome_assets.models.registry import HEADLINE_MODEL
 from microbiome_assets.models.sharing import shared_fits
 
 Models = Mapping[ModelKey, CohortModel]
@@ -43,6 +43,9 @@ def fit_models(models: Models, training: Cohort) -> dict[ModelKey, CohortModel]:
 def score(model: CohortModel, samples: Samples) -> tuple[np.ndarray, np.ndarray]:
     """Probabilities, and calls at the threshold that the model chose on its training samples."""
     probability = model.predict_proba(samples)[:, 1]
+    # Later on, NaN stands for a sample with nothing to be scored from, which is passed over.
+    if np.isnan(probability).any():
+        raise ValueError(f"{type(model).__name__} gave a probability that is not a number.")
     return probability, probability >= model.threshold_
 
 
@@ -76,7 +79,7 @@ def score_as_measured(
 def headline_model(models: Iterable[str]) -> str:
     """The model that a verdict and a report are about. It is fixed, never the best scoring."""
     models = list(models)
-    return DEFAULT_MODELS[0] if DEFAULT_MODELS[0] in models or not models else models[0]
+    return HEADLINE_MODEL if HEADLINE_MODEL in models or not models else models[0]
 
 
 def headline_rows(table: pd.DataFrame, *by: str) -> pd.DataFrame:

@@ -24,6 +24,7 @@ class Model:
         saved_as: Its class's name in saved models, which must stay when the class is renamed.
         class_path: Text, so that its libraries load only when it is asked for.
         parameters: Those that set it apart from other entries of its class.
+        trains_with: Modules that it imports only to be fitted. `run` loads them once, ahead.
         is_default: Whether every run validates it.
         on_every_input: Whether it is validated on all inputs, or only on the headline ones.
         sets_threshold: Whether reports say that it sets its threshold for a specificity.
@@ -34,6 +35,7 @@ class Model:
     saved_as: str
     class_path: str
     parameters: Mapping[str, Any] = field(default_factory=dict)
+    trains_with: tuple[str, ...] = ()
     is_default: bool = False
     on_every_input: bool = False
     sets_threshold: bool = False
@@ -70,6 +72,7 @@ MODELS: dict[str, Model] = {
     "moco_gcn": Model(
         "MOCO-GCN",
         *_GCN,
+        trains_with=("microbiome_assets.models.moco_gcn.training",),
         is_default=True,
         method="MOCO-GCN (co-trained graph convolutional networks) instead used its own scaling of "
         "them, and the {settings.gcn_schedule} training schedule.",

@@ -85,10 +85,6 @@ def fit_rankers(samples: Samples, label: np.ndarray) -> list[ViewRanker]:
     return [ranker for ranker in rankers if ranker.features_]
 
 
-def has_view(samples: Samples, view: str) -> np.ndarray:
-    return samples.views[view].present if view in samples.views else np.zeros(len(samples), bool)
-
-
 def _uneven_gaps(values: np.ndarray, names: pd.Index, label: np.ndarray) -> dict[str, str]:
     missing = np.isnan(values)
     if len(set(label)) < 2 or not missing.any():

@@ -18,6 +18,7 @@ from microbiome_assets.evaluation.metrics import summarise
 from microbiome_assets.evaluation.single_variables import single_variables
 from microbiome_assets.evaluation.splits import Fold, make_folds
 from microbiome_assets.evaluation.validation import cross_validate, train_models, validate
+from microbiome_assets.models.random_forest import RandomForest
 from microbiome_assets.models.registry import DEFAULT_MODELS
 from tests.evaluation.probes import Probe, aurocs, with_samples, with_variables
 from tests.real_cohorts import real_cohort
@@ -132,3 +133,9 @@ def test_the_forest_scores_about_078_in_spain_and_jaundice_alone_076():
     alone = single_variables(spain, make_folds(spain, Settings())).query("kind == 'exposure'")
     assert alone.variable.iloc[0].lower() == "jaundice"
     assert alone.auroc.iloc[0] == pytest.approx(0.76, abs=0.01)
+
+
+def test_a_model_that_gives_no_number_is_an_error_and_not_a_smaller_test(monkeypatch):
+    monkeypatch.setattr(RandomForest, "_probability", lambda _, x: np.full(len(x), np.nan))
+    with pytest.raises(ValueError, match="not a number"):
+        validate(simulate_cohort().cohort, Settings(repeats=1), ["random_forest"])

@@ -25,7 +25,7 @@ from microbiome_assets.models.preparation import (
 )
 from microbiome_assets.models.sharing import fit_shared
 from microbiome_assets.models.site_balance import site_balance
-from microbiome_assets.models.view_ranks import ViewRanker, has_view
+from microbiome_assets.models.view_ranks import ViewRanker
 from microbiome_assets.stats.basics.auroc import auroc
 
 _FEWEST_OF_A_CLASS = 3
@@ -163,7 +163,7 @@ class FurtherCommittee(Committee):
     def fit(self, X: Samples, y: np.ndarray) -> Self:
         """Fit to labels of 0 and 1."""
         self.ranker_ = fit_shared(ViewRanker(self.view), X, y)
-        present, evidence = has_view(X, self.view), np.zeros(len(y))
+        present, evidence = X.has(self.view), np.zeros(len(y))
         samples, label = X if present.all() else X[present], y[present]
         if np.bincount(label, minlength=2).min() < _FEWEST_OF_A_CLASS:
             self.members_, self.weights_, self.intercept_ = [], np.zeros(0), 0.0
@@ -181,7 +181,7 @@ class FurtherCommittee(Committee):
 
     def decision_function(self, X: Samples) -> np.ndarray:
         """What the view adds to the log-odds of being a case."""
-        present = has_view(X, self.view)
+        present = X.has(self.view)
         return super().decision_function(X) * present if present.any() else np.zeros(len(X))
 
     def unfitted_members(self, samples: int, features: int) -> list[tuple[Any, float]]:

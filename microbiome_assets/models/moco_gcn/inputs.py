@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator
 
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.models.preparation import fit_filter
-from microbiome_assets.models.view_ranks import ViewRanker, has_view
+from microbiome_assets.models.view_ranks import ViewRanker
 from microbiome_assets.stats.differential import wilcoxon
 from microbiome_assets.stats.normalisation import Normaliser
 
@@ -47,7 +47,7 @@ def strongest_features(ranker: ViewRanker, samples: Samples, label: np.ndarray) 
     """A further view with at most `MAX_TAXA` features, those of the smallest Wilcoxon p."""
     if len(ranker.features_) <= MAX_TAXA:
         return ranker
-    rows = has_view(samples, ranker.view)
+    rows = samples.has(ranker.view)
     p = wilcoxon(pd.DataFrame(ranker.transform(samples)[rows], copy=False), label[rows])["p"]
     best, narrow = np.sort(np.argsort(p.to_numpy(), kind="stable")[:MAX_TAXA]), copy(ranker)
     narrow.features_ = [ranker.features_[position] for position in best]

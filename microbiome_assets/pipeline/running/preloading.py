@@ -4,6 +4,7 @@ import gc
 import inspect
 import os
 import re
+import sys
 from contextlib import suppress
 from functools import cache
 from importlib import import_module
@@ -14,6 +15,7 @@ from microbiome_assets.pipeline.steps.catalogue import STEPS
 from microbiome_assets.processes import CAN_FORK
 
 _FOR_EVERY_STEP = ("microbiome_assets.pipeline.storage.parts", "microbiome_assets.reports.figures")
+_LATE_IMPORT = re.compile(r"from (\S+) import")
 
 
 def preload(target: Target) -> None:
@@ -33,6 +35,8 @@ def preload(target: Target) -> None:
             # The step that needs it will fail with the cause, and the others can be made.
             with suppress(ImportError):
                 import_module(module)
+        if "numba" in sys.modules:
+            import_module("microbiome_assets.compiled").start_numba()
     finally:
         # A worker's collector would otherwise copy every page that it shares.
         gc.freeze()
@@ -42,6 +46,7 @@ def preload(target: Target) -> None:
 @cache
 def _modules_of(name: str, models: tuple[str, ...]) -> list[str]:
     step = STEPS[name]
-    own = re.findall(r"from (\S+) import", inspect.getsource(step.compute))
-    classes = [MODELS[model].class_path.rpartition(".")[0] for model in models]
-    return [*_FOR_EVERY_STEP, *own, *(classes if "models" in step.settings else ())]
+    modules = [*_FOR_EVERY_STEP, *_LATE_IMPORT.findall(inspect.getsource(step.compute))]
+    for model in (MODELS[own] for own in models if "models" in step.settings):
+        modules += [model.class_path.rpartition(".")[0], *model.trains_with]
+    return modules
