@@ -102,18 +102,20 @@ def forked_map(
 
     results: dict[int, Result] = {}
     helpers: list[Child] = []
-    token = _nested.set(True)
+    # The step's libraries may have loaded since `sharing_cores` limited their threads.
+    token, limits = _nested.set(True), threadpool_limits(1)
     try:
         while (position := take()) < len(items):
             most = min(core_count() - 1, len(items) - position - 1) - len(helpers)
             helpers += [Child(assist) for _ in range(min(most, _free_cores()))]
             results[position] = function(items[position])
         for helper in helpers:
-            with suppress(EOFError):
+            with suppress(EOFError, OSError):
                 results |= helper.line.recv()
         return [results[at] if at in results else function(item) for at, item in enumerate(items)]
     finally:
         _nested.reset(token)
+        limits.restore_original_limits()
         for helper in helpers:
             helper.end()
 
