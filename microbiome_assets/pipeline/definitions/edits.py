@@ -45,7 +45,7 @@ def take_up_edits(instance: dg.DagsterInstance, run: dg.DagsterRun, project: Pro
 
 def _makes_all(run: dg.DagsterRun, project: Project) -> bool:
     key = run.tags[history.PARTITION_TAG]
-    if history.RECORD_TAG in run.tags or key not in project.all_keys():
+    if history.RECORD_TAG in run.tags:
         return False
     if history.PLAN_TAG in run.tags:
         return True

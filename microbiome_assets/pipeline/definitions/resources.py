@@ -36,7 +36,7 @@ class ProjectResource(dg.ConfigurableResource):
         """Comes before the first step, and so before Dagster notes its parents' versions."""
         project, instance, run = self.open(), context.instance, context.run
         with ExitStack() as stack:
-            if instance and run and history.PARTITION_TAG in run.tags:
+            if instance and run and run.tags.get(history.PARTITION_TAG) in project.all_keys():
                 take_up_edits(instance, run, project)
                 if work := _work_for_a_crew(project, run):
                     crew = Crew(project, reuse=history.PLAN_TAG in run.tags)
