@@ -39,7 +39,14 @@ def dagster_settings(project: Project) -> str:
     off = {name: {"enabled": False} for name in ("telemetry", "nux")}
     # Dagster's default prints several lines for every step. Its history keeps them all the same.
     quiet = {"python_logs": {"python_log_level": "INFO"}}
-    return yaml.safe_dump(quiet | (settings or {}) | off)
+    settings = quiet | (settings or {}) | off
+    if settings.keys().isdisjoint({"storage", "event_log_storage"}):
+        settings["event_log_storage"] = {
+            "module": "microbiome_assets.pipeline.definitions.event_log",
+            "class": "EventLog",
+            "config": {"base_dir": str(plain_dagster_home(project) / "history/runs")},
+        }
+    return yaml.safe_dump(settings)
 
 
 def plain_dagster_home(project: Project) -> Path:
