@@ -6,8 +6,6 @@ from typing import Any
 import pandas as pd
 
 from microbiome_assets.checks.results import PooledCohorts, Verdict
-from microbiome_assets.checks.signal import CHANCE
-from microbiome_assets.cohorts.keys import OTHERS
 from microbiome_assets.cohorts.results import CheckedCohort, CohortLinks, CohortOverlap
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.evaluation.results import CrossCohort, Validation
@@ -19,22 +17,21 @@ from microbiome_assets.reports.journal.checklist import checklist_section
 from microbiome_assets.reports.journal.files import Report
 from microbiome_assets.reports.journal.flow import sample_flow
 from microbiome_assets.reports.journal.participants import participant_blocks, who_they_are
-from microbiome_assets.reports.journal.subgroups import (
-    stage_points,
-    subgroup_blocks,
-    subgroup_methods,
-)
+from microbiome_assets.reports.journal.subgroups import subgroup_blocks, subgroup_methods
 from microbiome_assets.reports.lineages import lacks_taxa
-from microbiome_assets.reports.opening.answer import answer
-from microbiome_assets.reports.opening.views import narrower_tests
-from microbiome_assets.reports.page import Block, Listing, Point, Section, cohort_links, render
+from microbiome_assets.reports.opening.dataset import (
+    dataset_caveats,
+    held_out_answer,
+    left_out_aurocs,
+    lone_answer,
+)
+from microbiome_assets.reports.page import Block, Listing, Section, cohort_links, render
 from microbiome_assets.reports.scores import (
     class_sizes,
     clinical_variables,
     exposures_of,
     first,
     headline,
-    where,
 )
 from microbiome_assets.reports.sections import listings, other_cohorts
 from microbiome_assets.reports.sections.biomarkers import (
@@ -48,12 +45,8 @@ from microbiome_assets.reports.sections.common import (
     methods_section,
     performance_blocks,
 )
-from microbiome_assets.reports.sections.left_out_rates import (
-    left_out_rates,
-    rate_blocks,
-    rate_points,
-)
-from microbiome_assets.reports.sections.methods import cross_validation_evidence, dataset_methods
+from microbiome_assets.reports.sections.left_out_rates import left_out_rates, rate_blocks
+from microbiome_assets.reports.sections.methods import dataset_methods
 from microbiome_assets.reports.sections.verdicts import adjustment_blocks
 from microbiome_assets.reports.sections.views import applicable, pooled_view_blocks
 from microbiome_assets.stats.results import MetaAnalysis
@@ -88,12 +81,6 @@ def dataset_report(
     if all(map(lacks_taxa, cohorts.values())):
         tables = applicable(tables)
     findings = _findings(tables, cohorts)
-    caveats = [*_rank_points(tables), *_version_points(tables), *_warning_points(findings)]
-    caveats[:0] = [
-        *other_cohorts.external_points(tables),
-        *other_cohorts.diagnosis_points(tables, settings.specificity),
-        *other_cohorts.background_points(tables),
-    ]
     pooled = PooledCohorts.of(tables).names if PooledCohorts.of(tables) else list(cohorts)
     is_alone = len(pooled) == 1
     # With background, a lone cohort's own validation is not that of the dataset's model.
@@ -101,37 +88,16 @@ def dataset_report(
     scores = Validation.of(cohorts[pooled[0]]) if is_own else _held_out(CrossCohort.of(tables))
     verdict = Verdict.of(tables) or cohort_verdict(scores)
     clinical = _shared_clinical(tables, {name: Validation.of(cohorts[name]) for name in pooled})
+    caveats = dataset_caveats(tables, findings, settings.specificity)
+    transfer: list[Block] = []
     if is_alone:
-        alone = Point(
-            "Not tested on another cohort.",
-            "Scores usually fall at another hospital. Add a second cohort to measure by how much.",
-            warning=True,
+        has_unpooled = bool(cohorts.keys() - pooled)
+        opening = lone_answer(
+            tables, scores, verdict, settings, caveats, clinical, has_unpooled=has_unpooled
         )
-        evidence = cross_validation_evidence(scores)
-        opening = answer(
-            scores,
-            verdict,
-            settings,
-            "in its one pooled cohort" if cohorts.keys() - pooled else "in its one cohort",
-            evidence,
-            caveats if other_cohorts.is_tested_outside(tables) else [alone, *caveats],
-            clinical=clinical,
-            on_rates=stage_points(tables),
-        )
-        transfer: list[Block] = []
     else:
         rates = left_out_rates(tables, settings.specificity)
-        on_rates = [*rate_points(rates), *stage_points(tables)] * bool(verdict.inputs_with_signal)
-        opening = answer(
-            scores,
-            verdict,
-            settings,
-            "in cohorts not used for training",
-            _held_out_evidence(tables) + narrower_tests(tables),
-            caveats,
-            clinical=clinical,
-            on_rates=on_rates,
-        )
+        opening = held_out_answer(tables, scores, verdict, settings, caveats, clinical, rates)
         transfer = [
             across_cohorts.held_out_chart(tables),
             *rate_blocks(rates),
@@ -199,26 +165,6 @@ def _held_out(across: CrossCohort) -> Validation:
     )
 
 
-def _pooled_aurocs(tables: AnyTables) -> pd.DataFrame:
-    """The headline model's AUROC on each left-out cohort, worst first."""
-    pooled = where(CrossCohort.of(tables).cross_cohort_metrics, train=OTHERS, metric="auroc")
-    return where(pooled, **headline(pooled)).dropna(subset="value").sort_values("value")
-
-
-def _held_out_evidence(tables: AnyTables) -> str:
-    each, evidence = _pooled_aurocs(tables), ""
-    if len(each):
-        worst, best = each.iloc[0], each.iloc[-1]
-        evidence = (
-            f"It is for the mean over {wording.counted(len(each), 'cohort')}, each scored by a "
-            f"model that never saw it. A single cohort can differ more: they range from "
-            f"{wording.point(worst)} ({worst['test']}) to {wording.point(best)} ({best['test']}), "
-            f"and the model is clearly better than chance in {(each['low'] > CHANCE).sum()} of "
-            f"the {len(each)}."
-        )
-    return evidence
-
-
 def _shared_clinical(tables: AnyTables, cohorts: Mapping[str, Validation]) -> list[str]:
     """The clinical variables that both the model and at least one left-out cohort could use."""
     hidden = CrossCohort.held_out_left_out.or_empty(tables)
@@ -245,43 +191,8 @@ def _findings(tables: AnyTables, cohorts: Mapping[str, AnyTables]) -> pd.DataFra
     return pd.concat(parts, ignore_index=True).astype({"passed": bool})
 
 
-def _warning_points(findings: pd.DataFrame) -> list[Point]:
-    by_check = listings.warnings(findings).groupby("check", sort=False)["cohort"]
-    text = "; ".join(
-        f"{listings.check_name(check).lower()} in {wording.listed(names, 4)}"
-        for check, names in by_check
-    )
-    advice = f"Something other than the disease may affect the scores: {text}. See the checks."
-    return [Point("Warnings.", advice, warning=True)] if text else []
-
-
-def _rank_points(tables: AnyTables) -> list[Point]:
-    pooled = PooledCohorts.of(tables)
-    if not pooled or not pooled.rank:
-        return []
-    why = pooled.pooled_cohorts.query("pooled")["reason"].iloc[0]
-    return [
-        Point(f"Pooled by {pooled.rank}.", f"{why} New samples are summed in the same way.", rank=2)
-    ]
-
-
-def _version_points(tables: AnyTables) -> list[Point]:
-    versions = VersionList.model_versions.or_empty(tables).sort_values("version")
-    if versions.empty:
-        return []
-    newest, current = versions.iloc[-1], versions[versions["current"]]
-    if newest["current"] or current.empty:
-        return []
-    why = "it is pinned." if current["pinned"].any() else "the newer one was held back."
-    text = (
-        f"These scores describe version {newest['version']}, but predictions use version "
-        f"{current['version'].iloc[0]}, because {why}"
-    )
-    return [Point("An older model is current.", text, warning=True)]
-
-
 def _cohorts_listing(tables: AnyTables, cohorts: Mapping[str, AnyTables]) -> Listing:
-    pooled, rows, shown = _pooled_aurocs(tables), [], []
+    pooled, rows, shown = left_out_aurocs(tables), [], []
     for name, own in cohorts.items():
         metrics = Validation.of(own).validation_metrics
         areas = {
