@@ -12,7 +12,8 @@ from microbiome_assets.cohorts.assembly import assemble
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.formats.names import SAMPLE_ID
 from microbiome_assets.cohorts.formats.profiles import Hints
-from microbiome_assets.cohorts.formats.reading import Document, with_taxonomy
+from microbiome_assets.cohorts.formats.reading import Document
+from microbiome_assets.cohorts.formats.taxonomy_tables import with_taxonomy
 from microbiome_assets.cohorts.loading import abundance_tables, view_tables
 from microbiome_assets.cohorts.manifest import Manifest, validated
 from microbiome_assets.cohorts.metadata.tables import ID, matching_column, with_ids

@@ -13,7 +13,9 @@ from microbiome_assets.cohorts.findings import listing
 from microbiome_assets.cohorts.formats.combining import combine
 from microbiome_assets.cohorts.formats.parse_cache import parse_once
 from microbiome_assets.cohorts.formats.profiles import Hints, Profiles, no_profiles, require_unique
-from microbiome_assets.cohorts.formats.reading import Document, read_renamings, with_taxonomy
+from microbiome_assets.cohorts.formats.reading import Document
+from microbiome_assets.cohorts.formats.renamings import read_renamings
+from microbiome_assets.cohorts.formats.taxonomy_tables import with_taxonomy
 from microbiome_assets.cohorts.manifest import (
     IdColumns,
     Manifest,

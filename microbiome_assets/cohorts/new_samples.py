@@ -10,11 +10,8 @@ import pandas as pd
 from microbiome_assets.cohorts.findings import BlockedError, listing
 from microbiome_assets.cohorts.formats.combining import combine
 from microbiome_assets.cohorts.formats.profiles import TAXA, Hints, Profiles, no_profiles
-from microbiome_assets.cohorts.formats.reading import (
-    Document,
-    profile_files,
-    with_taxonomy,
-)
+from microbiome_assets.cohorts.formats.reading import Document, profile_files
+from microbiome_assets.cohorts.formats.taxonomy_tables import with_taxonomy
 from microbiome_assets.cohorts.manifest import Variable
 from microbiome_assets.cohorts.metadata.tables import (
     ID,

@@ -5,7 +5,8 @@ import pytest
 from microbiome_assets.cohorts.findings import BlockedError
 from microbiome_assets.cohorts.formats.combining import combine
 from microbiome_assets.cohorts.formats.profiles import Hints
-from microbiome_assets.cohorts.formats.reading import Document, with_taxonomy
+from microbiome_assets.cohorts.formats.reading import Document
+from microbiome_assets.cohorts.formats.taxonomy_tables import with_taxonomy
 from microbiome_assets.cohorts.inspection import inspect_file
 from microbiome_assets.errors import UserError
 from tests.cohorts.study_files import SPECIES, counts, profiles_of, written

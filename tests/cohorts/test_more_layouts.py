@@ -10,7 +10,8 @@ import rdata
 
 from microbiome_assets.cohorts.adding import add_cohort
 from microbiome_assets.cohorts.formats.profiles import Hints
-from microbiome_assets.cohorts.formats.reading import Document, with_taxonomy
+from microbiome_assets.cohorts.formats.reading import Document
+from microbiome_assets.cohorts.formats.taxonomy_tables import with_taxonomy
 from microbiome_assets.cohorts.inspection import inspect_file
 from microbiome_assets.errors import UserError
 from tests.cohorts.study_files import LABEL, SPECIES, add, counts, metadata, profiles_of, written

@@ -5,7 +5,8 @@ import pytest
 
 from microbiome_assets.cohorts.adding import add_cohort
 from microbiome_assets.cohorts.formats.profiles import Hints
-from microbiome_assets.cohorts.formats.reading import Document, with_taxonomy
+from microbiome_assets.cohorts.formats.reading import Document
+from microbiome_assets.cohorts.formats.taxonomy_tables import with_taxonomy
 from microbiome_assets.cohorts.inspection import inspect_file
 from microbiome_assets.cohorts.loading import load_cohort
 from microbiome_assets.cohorts.taxa.lineages import at_rank

@@ -1,4 +1,4 @@
-"""Open a file as abundances, metadata or a taxonomy. A new format is one line in `READERS`."""
+"""Open a file as abundances or metadata. A new format is one line in `READERS`."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -18,22 +18,15 @@ from microbiome_assets.cohorts.formats.containers.unpacking import Content, unpa
 from microbiome_assets.cohorts.formats.functions import read_humann
 from microbiome_assets.cohorts.formats.layouts.long_tables import widened
 from microbiome_assets.cohorts.formats.layouts.plain import with_ids_on_top
-from microbiome_assets.cohorts.formats.measurements import (
-    finish_view,
-    zero_below_limit,
+from microbiome_assets.cohorts.formats.measurements import finish_view, zero_below_limit
+from microbiome_assets.cohorts.formats.profiles import TAXA, Hints, Profiles, RawProfiles, finish
+from microbiome_assets.cohorts.formats.taxonomy_tables import (
+    is_taxonomy,
+    read_taxonomy_grid,
+    with_lineages,
 )
-from microbiome_assets.cohorts.formats.profiles import (
-    TAXA,
-    Hints,
-    Profiles,
-    RawProfiles,
-    finish,
-    without_host,
-)
-from microbiome_assets.cohorts.formats.taxonomy_tables import is_taxonomy, read_taxonomy_grid
 from microbiome_assets.cohorts.formats.taxpasta import read_taxpasta
 from microbiome_assets.cohorts.metadata.tables import id_candidates, matching_column
-from microbiome_assets.cohorts.taxa.spelling import one_spelling
 from microbiome_assets.cohorts.values import find_column
 from microbiome_assets.errors import UserError
 
@@ -254,48 +247,4 @@ def _read_phyloseq(phyloseq: r_objects.RTable, name: str, hints: Hints) -> Profi
     profiles = _finished(raw, name, hints)
     if phyloseq.taxonomy is None:
         return profiles
-    return _with_lineages(profiles, read_taxonomy_grid(phyloseq.taxonomy), name)
-
-
-def read_renamings(document: Document) -> tuple[tuple[str, str], ...]:
-    """A user's file of two columns: another name of a taxon, and the name to use for it."""
-    grid = document.grid(None)
-    # A header does no harm, since no taxon has its name.
-    rows = [grid.row(row)[:2] for row in range(len(grid))]
-    if len(grid.header) < 2 or not all(map(all, rows)):
-        raise UserError(
-            f"{grid.name} must have two names in every line: one that a table has, and the one "
-            "to use for it."
-        )
-    used: dict[str, str] = {}
-    for other, name in rows:
-        if used.setdefault(one_spelling(other), name) != name:
-            raise UserError(f"{grid.name} gives {other!r} two new names. Keep one.")
-    return tuple(used.items())
-
-
-def with_taxonomy(profiles: Profiles, document: Document, sheet: str | None = None) -> Profiles:
-    """Take the lineages from a taxonomy file."""
-    if sheet is None and len(tables := document.tables()) > 1:
-        titles = [title for title, grid in tables.items() if is_taxonomy(grid)]
-        sheet = titles[0] if len(titles) == 1 else None
-    phyloseq = document.phyloseq(sheet)
-    grid = (phyloseq and phyloseq.taxonomy) or document.grid(sheet)
-    return _with_lineages(profiles, read_taxonomy_grid(grid), document.content.name)
-
-
-def _with_lineages(profiles: Profiles, lineages: pd.Series, name: str) -> Profiles:
-    taxa = profiles.table.columns
-    lineages = lineages.rename(one_spelling)
-    written = [one_spelling(taxon.name) for taxon in profiles.taxa]
-    found = lineages[~lineages.index.duplicated()].reindex(written).set_axis(taxa)
-    if found.isna().all():
-        raise UserError(
-            f"{name} names none of the table's features: it has "
-            f"{listing(lineages.index, 3)}, and the table has {listing(taxa, 3)}. "
-            "Give the taxonomy that was made with this table."
-        )
-    absent = taxa[found.isna()]
-    notes = [f"Not in the taxonomy: {listing(absent)}."] if len(absent) else []
-    found = found.fillna(profiles.lineages)
-    return without_host(replace(profiles, lineages=found, notes=profiles.notes + notes))
+    return with_lineages(profiles, read_taxonomy_grid(phyloseq.taxonomy), name)

@@ -1,18 +1,26 @@
 """Lineages in a file of their own (mothur, QIIME, DADA2), or in columns beside the abundances."""
 
+from __future__ import annotations
+
 import re
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from microbiome_assets.cohorts.findings import listing
 from microbiome_assets.cohorts.formats import names
 from microbiome_assets.cohorts.formats.containers.grid import Grid
-from microbiome_assets.cohorts.formats.profiles import require_unique
+from microbiome_assets.cohorts.formats.profiles import Profiles, require_unique, without_host
 from microbiome_assets.cohorts.taxa import lineages as taxonomy
 from microbiome_assets.cohorts.taxa.levels import RANK_WORDS, is_lineage, levels_of, with_semicolons
-from microbiome_assets.cohorts.taxa.spelling import is_placeholder, plain_name
+from microbiome_assets.cohorts.taxa.spelling import is_placeholder, one_spelling, plain_name
 from microbiome_assets.cohorts.values import is_missing
 from microbiome_assets.errors import UserError
+
+if TYPE_CHECKING:
+    from microbiome_assets.cohorts.formats.reading import Document
 
 
 def lineages_in_columns(grid: Grid, skip: int | None = None) -> list[str] | None:
@@ -105,3 +113,31 @@ def read_taxonomy_grid(grid: Grid) -> pd.Series:
     require_unique(ids, grid.name, "feature")
     parsed = (taxonomy.completed(taxonomy.parse_lineage(text)) for text in lineages[start:])
     return pd.Series([taxonomy.format_lineage(lineage) for lineage in parsed], ids, dtype=str)
+
+
+def with_taxonomy(profiles: Profiles, document: Document, sheet: str | None = None) -> Profiles:
+    """Take the lineages from a taxonomy file."""
+    if sheet is None and len(tables := document.tables()) > 1:
+        titles = [title for title, grid in tables.items() if is_taxonomy(grid)]
+        sheet = titles[0] if len(titles) == 1 else None
+    phyloseq = document.phyloseq(sheet)
+    grid = (phyloseq and phyloseq.taxonomy) or document.grid(sheet)
+    return with_lineages(profiles, read_taxonomy_grid(grid), document.content.name)
+
+
+def with_lineages(profiles: Profiles, lineages: pd.Series, name: str) -> Profiles:
+    """The profiles with the lineages of `read_taxonomy_grid`, which come from the file `name`."""
+    taxa = profiles.table.columns
+    lineages = lineages.rename(one_spelling)
+    written = [one_spelling(taxon.name) for taxon in profiles.taxa]
+    found = lineages[~lineages.index.duplicated()].reindex(written).set_axis(taxa)
+    if found.isna().all():
+        raise UserError(
+            f"{name} names none of the table's features: it has "
+            f"{listing(lineages.index, 3)}, and the table has {listing(taxa, 3)}. "
+            "Give the taxonomy that was made with this table."
+        )
+    absent = taxa[found.isna()]
+    notes = [f"Not in the taxonomy: {listing(absent)}."] if len(absent) else []
+    found = found.fillna(profiles.lineages)
+    return without_host(replace(profiles, lineages=found, notes=profiles.notes + notes))
