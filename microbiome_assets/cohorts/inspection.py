@@ -14,7 +14,7 @@ from microbiome_assets.cohorts.formats.combining import combine
 from microbiome_assets.cohorts.formats.containers.grid import Grid
 from microbiome_assets.cohorts.formats.kinds import ASSUMED_TAXA
 from microbiome_assets.cohorts.formats.layouts.long_tables import widened
-from microbiome_assets.cohorts.formats.layouts.plain import OrientationError
+from microbiome_assets.cohorts.formats.layouts.orientation import OrientationError
 from microbiome_assets.cohorts.formats.profiles import TAXA, Hints, Profiles
 from microbiome_assets.cohorts.formats.reading import Document, profile_files
 from microbiome_assets.cohorts.formats.sample_tables import format_of_grid

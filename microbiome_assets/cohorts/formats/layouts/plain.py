@@ -1,6 +1,6 @@
 """Any table of taxa and samples, either way round, with annotations and metadata among them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -9,11 +9,11 @@ from microbiome_assets.cohorts.findings import listing
 from microbiome_assets.cohorts.formats import names
 from microbiome_assets.cohorts.formats.containers.grid import Grid
 from microbiome_assets.cohorts.formats.layouts.embedded import find_variables, variables_in_view
+from microbiome_assets.cohorts.formats.layouts.orientation import orientation_of
 from microbiome_assets.cohorts.formats.measures import choose_measure
 from microbiome_assets.cohorts.formats.profiles import Hints, RawProfiles, abundances
 from microbiome_assets.cohorts.formats.taxonomy_tables import lineages_in_columns, taxonomy_columns
-from microbiome_assets.cohorts.metadata.sample_ids import match_ids, sample_of_file
-from microbiome_assets.cohorts.taxa.identity import taxon_name
+from microbiome_assets.cohorts.metadata.sample_ids import sample_of_file
 from microbiome_assets.cohorts.taxa.levels import (
     RANK_WORDS,
     RANKS,
@@ -21,13 +21,9 @@ from microbiome_assets.cohorts.taxa.levels import (
     levels_of,
     with_semicolons,
 )
-from microbiome_assets.cohorts.taxa.spelling import is_latin, is_species, plain_name
+from microbiome_assets.cohorts.taxa.spelling import is_latin, is_species
 from microbiome_assets.cohorts.values import is_missing, squashed
 from microbiome_assets.errors import UserError
-
-
-class OrientationError(UserError):
-    """Nothing tells which way round a table is."""
 
 
 def read_plain(grid: Grid, hints: Hints, samples_in: str | None = None) -> RawProfiles:
@@ -35,7 +31,7 @@ def read_plain(grid: Grid, hints: Hints, samples_in: str | None = None) -> RawPr
     if len(grid) < 2 or len(grid.header) < 2:
         raise UserError(f"{grid.name} holds no abundances. Is it the right file, and whole?")
     _require_header(grid, hints)
-    samples_in = hints.samples_in or samples_in or _orientation(grid, hints)
+    samples_in = hints.samples_in or samples_in or orientation_of(grid, hints, _text_columns(grid))
     read = _samples_in_rows if samples_in == "rows" else _samples_in_columns
     raw = read(grid, hints)
     raw.notes.insert(0, f"Samples are in {samples_in}.")
@@ -107,65 +103,6 @@ def _label_column(grid: Grid, usual_names: Sequence[str]) -> int:
     if first in ("", "index", "no", "x"):
         return named[0] if named else next(distinct, 0) if usual_names is names.TAXON_ID else 0
     return named[0] if named else 0 if "id" in first else next(distinct, 0)
-
-
-def _orientation(grid: Grid, hints: Hints) -> str:
-    across = [name for name in grid.header[1:] if squashed(name) not in names.ANNOTATION]
-    texts = (grid.column(c)[1:] for c in _text_columns(grid)[:5] if c)
-    down = [grid.column(0)[1:], *(cells for cells in texts if len(set(cells)) > len(cells) / 2)]
-    if hints.is_view and (found := _orientation_of_view(grid, across, down, hints)):
-        return found
-    across, down = with_semicolons(across), [with_semicolons(labels) for labels in down]
-
-    def scores(test: Callable[[str], bool]) -> tuple[float, float]:
-        return names.share(test, across), max(names.share(test, labels) for labels in down)
-
-    sure_across, sure_down = scores(names.is_surely_feature)
-    latin_across, latin_down = scores(is_latin)
-    # Samples may be named by hashes too, so Latin names on the other side leave a doubt.
-    if sure_across > 0.3 and sure_down < 0.1 and latin_down < 0.5:
-        return "rows"
-    if sure_down > 0.3 and sure_across < 0.1 and latin_across < 0.5:
-        return "columns"
-    taxa_across, taxa_down = scores(
-        lambda name: not hints.known_taxa.isdisjoint([plain_name(name), taxon_name(name)])
-    )
-    if bool(taxa_across) != bool(taxa_down):
-        return "rows" if taxa_across else "columns"
-    if known := list(hints.known_ids()):
-        ids_across = len(match_ids(across, known)) / max(len(across), 1)
-        ids_down = max(len(match_ids(labels, known)) / len(labels) for labels in down)
-        fewer, more = sorted([ids_across, ids_down])
-        if (more > 0 and fewer == 0) or (more > 0.9 and fewer < 0.5):
-            return "columns" if ids_across > ids_down else "rows"
-    if max(latin_across, latin_down) >= 0.5 and min(latin_across, latin_down) < 0.25:
-        return "rows" if latin_across > latin_down else "columns"
-    headers = set(grid.headings)
-    if grid.headings[0] in set(names.TAXON_ID) - {"name"} or headers & set(names.LINEAGE):
-        return "columns"
-    if len(taxonomy_columns(grid)) > 2:
-        return "columns"
-    raise OrientationError(
-        f"{grid.name}: neither its columns ({listing(across, 3)}) nor its rows "
-        f"({listing(down[0], 3)}) are plainly taxa or match the metadata's sample ids. Say where "
-        "the samples are: --samples-in rows or --samples-in columns (`samples_in:` in a manifest)."
-    )
-
-
-def _orientation_of_view(
-    grid: Grid, across: list[str], down: list[list[str]], hints: Hints
-) -> str | None:
-    """Its features may have any names, so what is known of this very table goes first."""
-    for known, sides in ((hints.known_taxa, 1), (list(hints.known_ids()), -1)):
-        found_across = len(match_ids(across, list(known)))
-        found_down = max(len(match_ids(labels, list(known))) for labels in down)
-        if min(found_across, found_down) < max(found_across, found_down) / 4:
-            return "rows" if sides * (found_across - found_down) > 0 else "columns"
-    compounds_across = names.share(names.is_compound, across)
-    compounds_down = max(names.share(names.is_compound, labels) for labels in down)
-    if abs(compounds_across - compounds_down) > 0.2:
-        return "rows" if compounds_across > compounds_down else "columns"
-    return "rows" if grid.headings[0] in names.SAMPLE_ID[:3] else None
 
 
 def _variables(
