@@ -19,7 +19,12 @@ _PANEL |= {"intercept": float, "threshold": float, "usual_share": float, "usual_
 _CALL: dict[str, Any] = {"inputs": str, "sample_id": str, "group": str}
 _CALL |= {"probability": float, "call": int}
 _SHARE: dict[str, Any] = {"samples": int, "value": float, **_INTERVAL}
+_DIAGNOSIS: dict[str, Any] = {"diagnosis": str, **_SHARE, "inputs": str}
+_DIAGNOSIS_IN_COHORT: dict[str, Any] = {"diagnosis": str, "cohort": str, "inputs": str, **_SHARE}
+_UNSCORED: dict[str, Any] = {"cohort": str, "diagnosis": str, "samples": int, "reason": str}
 _EXTERNAL_HEADLINES = ("auroc", "sensitivity", "specificity", "others_called")
+# The `kind` of a feature of the microbiome.
+TAXON = "taxon"
 # What an external cohort can come to, besides the words of a verdict.
 RATES_ONLY, REFUSED = "rates_only", "refused"
 
@@ -77,20 +82,20 @@ class CrossCohort(Tables):
 
 class OtherDiagnoses(Tables):
     # The value is the share that the headline model calls a case.
-    other_diagnoses = Table(diagnosis=str, **_SHARE, inputs=str)
+    other_diagnoses = Table(**_DIAGNOSIS)
     all_other_diagnoses = Table(**_SHARE)
-    other_diagnoses_by_cohort = Table(diagnosis=str, cohort=str, inputs=str, **_SHARE)
-    unscored_diagnoses = Table(cohort=str, diagnosis=str, samples=int, reason=str)
+    other_diagnoses_by_cohort = Table(**_DIAGNOSIS_IN_COHORT)
+    unscored_diagnoses = Table(**_UNSCORED)
 
     def summary(self) -> dict[str, Any]:
         return _called(self.other_diagnoses)
 
 
 class DatasetOtherDiagnoses(Tables):
-    dataset_other_diagnoses = Table(diagnosis=str, **_SHARE, inputs=str)
+    dataset_other_diagnoses = Table(**_DIAGNOSIS)
     dataset_all_other_diagnoses = Table(**_SHARE)
-    dataset_other_diagnoses_by_cohort = Table(diagnosis=str, cohort=str, inputs=str, **_SHARE)
-    dataset_unscored_diagnoses = Table(cohort=str, diagnosis=str, samples=int, reason=str)
+    dataset_other_diagnoses_by_cohort = Table(**_DIAGNOSIS_IN_COHORT)
+    dataset_unscored_diagnoses = Table(**_UNSCORED)
 
     def summary(self) -> dict[str, Any]:
         return _called(self.dataset_other_diagnoses)
