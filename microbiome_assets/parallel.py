@@ -8,18 +8,20 @@ its cores through lock files.
 import contextvars
 import multiprocessing
 import os
+import sys
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
+from functools import lru_cache
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from filelock import FileLock, Timeout
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from microbiome_assets.processes import CAN_FORK, Child
 
@@ -62,7 +64,7 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> l
             with taking:
                 pending.clear()
 
-    with threadpool_limits(1), ThreadPoolExecutor(max(helpers, 1)) as pool:
+    with _one_thread(), ThreadPoolExecutor(max(helpers, 1)) as pool:
         futures = [pool.submit(contextvars.copy_context().run, work, True) for _ in range(helpers)]
         contextvars.copy_context().run(work, False)
         for future in futures:
@@ -103,7 +105,7 @@ def forked_map(
     results: dict[int, Result] = {}
     helpers: list[Child] = []
     # The step's libraries may have loaded since `sharing_cores` limited their threads.
-    token, limits = _nested.set(True), threadpool_limits(1)
+    token, limits = _nested.set(True), _one_thread()
     try:
         while (position := take()) < len(items):
             most = min(core_count() - 1, len(items) - position - 1) - len(helpers)
@@ -126,10 +128,20 @@ def sharing_cores(folder: Path) -> Iterator[None]:
     folder.mkdir(parents=True, exist_ok=True)
     token = _core_locks.set(folder)
     try:
-        with _core(wanted=lambda: True), threadpool_limits(1):
+        with _core(wanted=lambda: True), _one_thread():
             yield
     finally:
         _core_locks.reset(token)
+
+
+def _one_thread() -> Any:
+    return _thread_pools(len(sys.modules)).limit(limits=1)
+
+
+@lru_cache(1)
+def _thread_pools(modules_loaded: int) -> ThreadpoolController:
+    """Finding them takes as long as a small forest, and only an import can add one."""
+    return ThreadpoolController()
 
 
 @contextmanager

@@ -13,7 +13,7 @@ CAN_FORK = sys.platform == "linux"
 
 
 class Child:
-    """Runs `work`, which gets the other end of `line`."""
+    """Runs `work`, which gets the other end of `line`. `modules` were loaded when it started."""
 
     def __init__(self, work: Callable[[Connection], None]) -> None:
         context = multiprocessing.get_context("fork" if CAN_FORK else "spawn")
@@ -24,6 +24,7 @@ class Child:
             self._process = context.Process(target=_live, args=(work, far_end))  # type: ignore[attr-defined]
             self._process.start()
         self.pid: int = self._process.pid
+        self.modules = set(sys.modules)
 
     def end(self) -> None:
         self._process.kill()

@@ -10,8 +10,8 @@ from microbiome_assets.cohorts.cohort import Cohort, pool
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.cohorts.views import MICROBIOME
-from microbiome_assets.evaluation.features import TAXON, described, feature_values
-from microbiome_assets.evaluation.results import Biomarkers, DatasetBiomarkers
+from microbiome_assets.evaluation.features import described, feature_values
+from microbiome_assets.evaluation.results import TAXON, Biomarkers, DatasetBiomarkers
 from microbiome_assets.evaluation.splits import Subjects, id_order
 from microbiome_assets.models.ensemble.importances import IDENTITY, chance_cut
 
@@ -99,9 +99,8 @@ def _ranked(
     }
     table["cut"] = table["view"].map(cuts).astype(float)
     table["times_cut"] = table["importance"] / table["cut"].where(table["cut"] > 0)
-    table["above_cut"] = (table["times_cut"] > 1) & table["view"].map(verdict.vouches_for).astype(
-        bool
-    )
+    vouched = [view for view in table["view"].unique() if verdict.vouches_for(view)]
+    table["above_cut"] = (table["times_cut"] > 1) & table["view"].isin(vouched)
     table = table.sort_values("times_cut", ascending=False, kind="stable", ignore_index=True)
     return table.assign(rank=table.index + 1)
 

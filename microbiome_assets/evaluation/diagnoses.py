@@ -8,7 +8,8 @@ import pandas as pd
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.values import value_key
-from microbiome_assets.evaluation.predictions import Models, headline_model, headline_rows, score
+from microbiome_assets.evaluation.headline import headline_model, headline_rows
+from microbiome_assets.evaluation.predictions import Models, score
 from microbiome_assets.evaluation.resampling import wilson_interval
 from microbiome_assets.evaluation.results import (
     REFUSED,

@@ -6,11 +6,10 @@ import pandas as pd
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.views import MICROBIOME, VARIABLE_KINDS
+from microbiome_assets.evaluation.results import TAXON
 from microbiome_assets.models.ensemble.importances import IDENTITY
 from microbiome_assets.stats.basics.correlation import ranks_of
 from microbiome_assets.stats.inputs.categories import categories, encode
-
-TAXON = "taxon"
 
 
 def described(features: pd.DataFrame, cohort: Cohort) -> pd.DataFrame:

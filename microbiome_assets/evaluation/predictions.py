@@ -11,7 +11,6 @@ from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.views import (
     MICROBIOME,
-    headline_inputs,
     measured_in,
     views_of,
     without_taxa,
@@ -21,7 +20,6 @@ from microbiome_assets.evaluation.results import Validation
 from microbiome_assets.models.base import CohortModel
 from microbiome_assets.models.ensemble import Ensemble
 from microbiome_assets.models.ensemble.importances import importances
-from microbiome_assets.models.registry import HEADLINE_MODEL
 from microbiome_assets.models.sharing import shared_fits
 
 Models = Mapping[ModelKey, CohortModel]
@@ -74,18 +72,6 @@ def score_as_measured(
         if scorer is not None and rows.any():
             probability[rows], call[rows] = score(scorer, samples.view(used)[rows])
     return probability, call
-
-
-def headline_model(models: Iterable[str]) -> str:
-    """The model that a verdict and a report are about. It is fixed, never the best scoring."""
-    models = list(models)
-    return HEADLINE_MODEL if HEADLINE_MODEL in models or not models else models[0]
-
-
-def headline_rows(table: pd.DataFrame, *by: str) -> pd.DataFrame:
-    """In each group of rows, those of the group's own headline inputs."""
-    main = table.groupby(list(by))["inputs"].transform(lambda own: headline_inputs(set(own)))
-    return table[table["inputs"] == main]
 
 
 def importance_rows(models: Models, training: Samples, repeat: int, fold: int) -> pd.DataFrame:

@@ -16,7 +16,7 @@ from microbiome_assets.cohorts.findings import IN_MANIFEST, Advice
 from microbiome_assets.cohorts.keys import OTHERS
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.evaluation.diagnoses import cohort_diagnoses
-from microbiome_assets.evaluation.predictions import headline_model
+from microbiome_assets.evaluation.headline import headline_model
 from microbiome_assets.evaluation.results import CrossCohort, OtherDiagnoses, Validation
 
 

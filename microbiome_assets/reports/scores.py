@@ -3,7 +3,7 @@
 import pandas as pd
 
 from microbiome_assets.cohorts.views import EXPOSOME, VARIABLE_KINDS, headline_inputs, views_of
-from microbiome_assets.evaluation.predictions import headline_model
+from microbiome_assets.evaluation.headline import headline_model
 from microbiome_assets.evaluation.results import Validation
 from microbiome_assets.models.registry import MODELS
 

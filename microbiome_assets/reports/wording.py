@@ -118,7 +118,8 @@ def the_first(shown: int, total: int, what: str) -> str:
 
 def taxon_labels(tables: AnyTables, taxa: Iterable[str]) -> list[str]:
     """Names to show. An OTU or sequence variant gains its finest named rank from `lineages`."""
-    known = CheckedCohort.lineages.or_empty(tables)
+    known, taxa = CheckedCohort.lineages.or_empty(tables), list(taxa)
+    known = known[known["taxon"].isin(taxa)]
     lineages = dict(zip(known["taxon"], known["lineage"], strict=True))
     return [_with_lineage(taxon, lineages.get(taxon)) for taxon in taxa]
 

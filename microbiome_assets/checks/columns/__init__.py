@@ -99,7 +99,9 @@ def judge_columns(cohort: Cohort) -> list[Column]:
     tables = {
         str(name): _batch_within(str(name), cells)
         for name, cells in metadata.items()
-        if roles.get(name) not in _NEVER_CONFOUND and (name in roles or not _is_serial(name, cells))
+        if roles.get(name) not in _NEVER_CONFOUND
+        and cells.nunique() > 1
+        and (name in roles or not _is_serial(name, cells))
     }
     depths = {f"total of {view}": totals for view, totals in view_depths(cohort.samples).items()}
     if (depth := inferred_depth(cohort.samples)) is not None:

@@ -129,7 +129,8 @@ def _by_likeness(
     candidates = {
         title: (codes, meaning_of(str(name)) == ("origin", True))
         for title, (name, cells) in columns.items()
-        if (codes := value_codes(cells)).max() + 1 >= 2 * FEWEST_PEOPLE_PER_CLASS
+        if cells.nunique() >= 2 * FEWEST_PEOPLE_PER_CLASS
+        and (codes := value_codes(cells)).max() + 1 >= 2 * FEWEST_PEOPLE_PER_CLASS
     }
     classes = label.fillna(-1).to_numpy()
     found: list[str] = []

@@ -5,6 +5,8 @@ from typing import Any
 from microbiome_assets.tables import Table, Tables
 
 UNKNOWN = "unknown"
+# With fewer people than this behind it, a rate's 95% interval can be over 40 points wide.
+FEWEST_SURE = 20
 _PARTICIPANT: dict[str, Any] = {"variable": str, "level": str, "label": int, "people": int}
 _PARTICIPANT |= {"share": float, "median": float, "q1": float, "q3": float}
 _SUBGROUP: dict[str, Any] = {"variable": str, "level": str, "samples": int, "metric": str}

@@ -12,10 +12,14 @@ import numpy as np
 import pandas as pd
 
 from microbiome_assets.cohorts.views import headline_inputs
+from microbiome_assets.evaluation.headline import headline_model
 from microbiome_assets.evaluation.participants.levels import levels_of
-from microbiome_assets.evaluation.participants.results import DatasetSubgroups, Subgroups
+from microbiome_assets.evaluation.participants.results import (
+    FEWEST_SURE,
+    DatasetSubgroups,
+    Subgroups,
+)
 from microbiome_assets.evaluation.participants.traits import AGE, Traits, joined
-from microbiome_assets.evaluation.predictions import headline_model
 from microbiome_assets.evaluation.resampling import (
     METRICS,
     Estimate,
@@ -24,8 +28,6 @@ from microbiome_assets.evaluation.resampling import (
     wilson_interval,
 )
 
-# With fewer people than this behind it, a rate's 95% interval can be over 40 points wide.
-FEWEST_SURE = 20
 _RANKING = np.isin(METRICS, ["auroc", "auprc", "sensitivity_at_90_specificity"])
 _CLASS_OF_RATE = {"sensitivity": 1, "specificity": 0}
 

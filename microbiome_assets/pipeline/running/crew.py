@@ -5,6 +5,7 @@ assets only wait for these workers, and then report what was stored.
 """
 
 import traceback
+from collections import deque
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -25,7 +26,7 @@ from microbiome_assets.pipeline.execution import (
 from microbiome_assets.pipeline.planning.plan import Target
 from microbiome_assets.pipeline.project import Project, dataset_of
 from microbiome_assets.pipeline.running.pool import KILLED, Pool
-from microbiome_assets.pipeline.running.preloading import preload
+from microbiome_assets.pipeline.running.preloading import modules_of, preload
 from microbiome_assets.pipeline.steps.catalogue import STEPS, leads_to
 from microbiome_assets.pipeline.storage.shelf import Shelf
 
@@ -49,12 +50,15 @@ class Crew:
         self.pool: Pool[tuple[str, str]] = Pool(core_count())
         # Each target's steps that wait or run.
         self.unfinished: dict[str, list[str]] = {}
-        self._targets: list[Target] = []
+        self._models: dict[str, tuple[str, ...]] = {}
+        self._unloaded: deque[str] = deque()
         self._cells: dict[str, int] = {}
 
     def add(self, target: Target) -> None:
         self.unfinished[target.key] = sorted(target.steps, key=_urgency)
-        self._targets.append(target)
+        self._models[target.key] = target.models
+        for name in self.unfinished[target.key]:
+            self._unloaded += modules_of(name, target.models)
 
     def drop(self, target: Target) -> None:
         """Start no more of this target's steps."""
@@ -68,10 +72,13 @@ class Crew:
             for name in names:
                 is_ready = _earlier(name).isdisjoint(names) and (key, name) not in self.pool.busy
                 if is_ready and self.pool.has_room and self._has_memory_for(key):
-                    while self._targets:
-                        preload(self._targets.pop())
+                    for module in (modules := modules_of(name, self._models[key])):
+                        preload(module)
                     job = partial(_compute, self.project, key, name, self.reuse)
-                    self.pool.start((key, name), job)
+                    self.pool.start((key, name), job, modules)
+        # The models' libraries load while the files are being read.
+        while self._unloaded and not wait(self.pool.lines, timeout=0):
+            preload(self._unloaded.popleft())
 
     def outcomes(self) -> Iterator[Outcome]:
         """Of the steps that have ended by now."""

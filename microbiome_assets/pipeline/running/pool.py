@@ -1,6 +1,7 @@
 """Worker processes that start when they are first needed, and then stay for further jobs."""
 
-from collections.abc import Callable, Hashable, Iterator
+import sys
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from typing import Any, Generic, TypeVar
@@ -34,9 +35,11 @@ class Pool(Generic[Name]):
         """To wait on, until `finished` has something."""
         return [worker.line for worker in self.busy.values()]
 
-    def start(self, name: Name, job: Job) -> None:
+    def start(self, name: Name, job: Job, modules: Iterable[str] = ()) -> None:
+        """A worker that is older than the import of these modules makes way for one with them."""
+        loaded = sys.modules.keys() & modules
         # An idle worker says nothing, so its line is readable only if it has died.
-        while self._idle and self._idle[-1].line.poll():
+        while self._idle and (self._idle[-1].line.poll() or loaded - self._idle[-1].modules):
             self._idle.pop().end()
         self.busy[name] = self._idle.pop() if self._idle else Child(_serve)
         self.tell(name, job)

@@ -22,7 +22,7 @@ def write_table(folder: Path, name: str, table: pd.DataFrame) -> None:
     pyarrow.parquet.write_table(
         _wide(table) if is_wide else pyarrow.Table.from_pandas(table, None, False, nthreads=1),
         folder / f"{name}.parquet",
-        compression="zstd",
+        compression="snappy" if is_wide else "zstd",
         write_statistics=False,
         use_dictionary=False,
         store_schema=not is_wide,

@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from microbiome_assets.evaluation.features import TAXON
-from microbiome_assets.evaluation.results import Ablation, Biomarkers, DatasetBiomarkers
+from microbiome_assets.evaluation.results import TAXON, Ablation, Biomarkers, DatasetBiomarkers
 from microbiome_assets.reports import wording
 from microbiome_assets.reports.chart import Chart, of_taxa
 from microbiome_assets.reports.drawing import canvas

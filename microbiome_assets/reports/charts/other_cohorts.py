@@ -5,7 +5,7 @@ from functools import partial
 import pandas as pd
 
 from microbiome_assets.checks.results import PooledBackground
-from microbiome_assets.evaluation.predictions import headline_rows
+from microbiome_assets.evaluation.headline import headline_rows
 from microbiome_assets.evaluation.results import External, OtherDiagnoses
 from microbiome_assets.reports import wording
 from microbiome_assets.reports.chart import Chart

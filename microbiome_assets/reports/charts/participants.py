@@ -7,12 +7,12 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from microbiome_assets.evaluation.participants.results import (
+    FEWEST_SURE,
     DatasetParticipants,
     DatasetSubgroups,
     Participants,
     Subgroups,
 )
-from microbiome_assets.evaluation.participants.subgroups import FEWEST_SURE
 from microbiome_assets.reports import wording
 from microbiome_assets.reports.chart import Chart
 from microbiome_assets.reports.drawing import canvas

@@ -3,8 +3,7 @@
 import pandas as pd
 
 from microbiome_assets.checks.results import SIGNAL, Verdict
-from microbiome_assets.evaluation.participants.results import UNKNOWN, DatasetSubgroups
-from microbiome_assets.evaluation.participants.subgroups import FEWEST_SURE
+from microbiome_assets.evaluation.participants.results import FEWEST_SURE, UNKNOWN, DatasetSubgroups
 from microbiome_assets.reports import wording
 from microbiome_assets.reports.charts.participants import (
     NO_SUBGROUPS,

@@ -9,7 +9,7 @@ from microbiome_assets.checks.results import SIGNAL, PooledBackground
 from microbiome_assets.cohorts.keys import OTHERS
 from microbiome_assets.cohorts.manifest import EXTERNAL
 from microbiome_assets.cohorts.results import CheckedCohort
-from microbiome_assets.evaluation.predictions import headline_model, headline_rows
+from microbiome_assets.evaluation.headline import headline_model, headline_rows
 from microbiome_assets.evaluation.results import RATES_ONLY, REFUSED, CrossCohort, External
 from microbiome_assets.reports import wording
 from microbiome_assets.reports.charts.other_cohorts import (
