@@ -183,9 +183,10 @@ def _score_frozen(
         name = training.name
         due = tuple(t for t in targets if t.name != name and (name, t.name) not in done)
         models = frozen(name) if due else {}
-        # A cohort is not scored on itself, so those with nothing kept can share their batches.
+        # Cohorts with nothing kept share their batches, and each passes over its own rows.
         scored = batched(everyone if len(due) + 1 == len(targets) else due)
-        transfers = [t for batch in scored for t in batch.transfers(models, training)]
+        every = (t for batch in scored for t in batch.transfers(models, training))
+        transfers = [t for t in every if t.target.name != name]
         pooled = [t for t in transfers if len(cohorts) == 2 and t.key[0] in POOLED_MODELS]
         fold = cohorts.index(training)
         explained = importance_rows(models if pooled else {}, training.samples, 0, fold)

@@ -229,6 +229,17 @@ def without_taxa(cohort: Cohort, rows) -> Cohort:
     return replace(cohort[~rows], without_taxa=rest)
 
 
+def test_a_cohort_is_no_test_of_its_own_models_however_many_samples_lack_taxa():
+    cohorts = [without_taxa(study(seed), range(0, 80, 2)) for seed in (0, 1)]
+    tables = cross_cohort(cohorts, None, QUICK)
+    cells, held_out = tables.cross_cohort_metrics, tables.held_out_predictions
+    assert set(zip(cells["train"], cells["test"], strict=True)) == {
+        *[("site0", "site1"), ("site1", "site0")],
+        *[("others", "site0"), ("others", "site1")],
+    }
+    assert not held_out.duplicated(["test", "model", "inputs", "sample_id"]).any()
+
+
 def test_samples_without_taxa_are_scored_out_of_fold_and_change_no_model():
     cohort = without_taxa(study(effect=1.5), range(0, 80, 5))
     result = validate(cohort, QUICK, ["ensemble", "ridge"])
