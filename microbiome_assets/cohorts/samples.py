@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -27,6 +27,9 @@ from microbiome_assets.cohorts.views import (
     views_of,
 )
 from microbiome_assets.errors import UserError
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,11 +60,13 @@ class View:
         return totals
 
     @cached_property
-    def held_shares(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The row, the column and the relative abundance of each cell that is not zero."""
-        values = self.table.to_numpy(dtype=float)
-        rows, columns = np.divmod(np.flatnonzero(values != 0), values.shape[1])
-        return rows, columns, values[rows, columns] / self.totals[rows, 0]
+    def sparse_shares(self) -> csr_array:
+        """The relative abundances."""
+        from scipy.sparse import csr_array
+
+        shares = csr_array(self.table.to_numpy(dtype=float))
+        shares.data /= self.totals.repeat(np.diff(shares.indptr))
+        return shares
 
 
 @dataclass(frozen=True, eq=False)

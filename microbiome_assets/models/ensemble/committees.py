@@ -121,32 +121,32 @@ class MicrobiomeCommittee(Committee):
         genera = [parse_lineage(text).get("genus", "") for text in samples.lineages[seen].tolist()]
         sizes = Counter(genera)
         self.genera_ = [genus if sizes[genus] > 1 else "" for genus in genera]
-        table = self._with_genera(samples)
+        table = self._with_genera(samples, slice(None))
         self.kept_ = np.bincount(table.indices, minlength=table.shape[1]) >= 2
         # About the limit of detection, so that depth and profiler set the step from zero.
         self.floor_ = float(np.quantile(table.data, 0.01)) if seen.any() else 1.0
-        return self._logs(table)
+        return self._logs(table[:, self.kept_])
 
     def features(self, samples: Samples) -> np.ndarray:
-        return self._logs(self._with_genera(samples))
+        return self._logs(self._with_genera(samples, self.kept_))
 
-    def _with_genera(self, samples: Samples) -> csr_array:
+    def _with_genera(self, samples: Samples, kept: np.ndarray | slice) -> csr_array:
         """Sparse, since most taxa of a wide table are in one sample, and count only in a genus."""
-        rows, columns, shares = samples.microbiome.held_shares
-        taxa = pd.Index(self.taxa_).get_indexer(samples.abundance.columns)
-        known = taxa[columns] >= 0
-        rows, taxa, shares = rows[known], taxa[columns[known]], shares[known]
+        columns = samples.abundance.columns.get_indexer(self.taxa_)
         codes, names = pd.factorize(np.array([genus or None for genus in self.genera_], object))
-        named, width = codes[taxa] >= 0, len(self.taxa_)
-        cells = np.append(rows, rows[named]), np.append(taxa, width + codes[taxa[named]])
-        shape = len(samples), width + len(names)
+        taxa, width = np.flatnonzero(columns >= 0), len(self.taxa_)
+        named = taxa[codes[taxa] >= 0]
+        cells = np.array([columns[np.append(taxa, named)], np.append(taxa, width + codes[named])])
+        shape = samples.abundance.shape[1], width + len(names)
+        adds_to = csr_array((np.ones(cells.shape[1]), cells.astype(np.int32)), shape)
+        table = samples.microbiome.sparse_shares @ adds_to[:, kept]
         # Single precision halves the memory, and hides the rounding between counts and percent.
-        return csr_array((np.append(shares, shares[named]), cells), shape).astype(np.float32)
+        table.data = table.data.astype(np.float32)
+        return table
 
     def _logs(self, table: csr_array) -> np.ndarray:
-        kept = table[:, self.kept_]
-        kept.data = np.log1p(kept.data / self.floor_)
-        return kept.toarray()
+        table.data = np.log1p(table.data / self.floor_)
+        return table.toarray()
 
 
 class FurtherCommittee(Committee):

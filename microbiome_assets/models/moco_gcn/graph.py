@@ -12,7 +12,7 @@ from scipy import sparse
 TIE = 1e-6
 NO_EDGES = 2.0
 # The most similarities in memory at once.
-BLOCK_CELLS = 25_000_000
+BLOCK_CELLS = 4_000_000
 
 
 class Graph(NamedTuple):
