@@ -175,7 +175,7 @@ def _score_frozen(
     kept: pd.DataFrame,
 ) -> tuple[pd.DataFrame, list[_LeftOut]]:
     """The train-by-test matrix. Of two cohorts, the frozen models are the pooled ones too."""
-    done = set(zip(kept["train"], kept["test"], strict=True))
+    done = set(kept[["train", "test"]].drop_duplicates().itertuples(index=False, name=None))
     batched = lru_cache(2)(batches)
     everyone = tuple(targets)
 

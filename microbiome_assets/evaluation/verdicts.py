@@ -110,7 +110,7 @@ def swapped_cohorts(across: CrossCohort) -> list[str]:
 
 
 def _aurocs(metrics: pd.DataFrame) -> pd.DataFrame:
-    model = headline_model(metrics["model"])
+    model = headline_model(metrics["model"].unique())
     return metrics[(metrics["model"] == model) & (metrics["metric"] == "auroc")]
 
 
