@@ -8,18 +8,16 @@ import pandas as pd
 
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.findings import left_out_notes
-from microbiome_assets.cohorts.limits import FEWEST_PEOPLE_PER_CLASS
 from microbiome_assets.cohorts.results import CohortLinks
 from microbiome_assets.digests import digest
 from microbiome_assets.errors import UserError
-from microbiome_assets.evaluation.diagnoses import called_share
-from microbiome_assets.evaluation.frozen.scoring import REFUSED as REFUSED_SAMPLE
+from microbiome_assets.evaluation.frozen.claims import OTHERS_CALLED, class_rates, why_rates_only
 from microbiome_assets.evaluation.frozen.scoring import score_frozen
 from microbiome_assets.evaluation.metrics import summarise
 from microbiome_assets.evaluation.results import RATES_ONLY, REFUSED, External
-from microbiome_assets.evaluation.transfer import LEAST_NEW_SHARE
 from microbiome_assets.evaluation.verdicts import predictions_verdict
 from microbiome_assets.models.predictor import Predictor
+from microbiome_assets.models.registry import HEADLINE_MODEL
 from microbiome_assets.models.versions import Version
 
 
@@ -94,17 +92,8 @@ def _test(
     predictor: Predictor, outsider: Outsider, shared: list[str], seed: int
 ) -> dict[str, pd.DataFrame]:
     cohort = outsider.cohort.scorable
-    groups = cohort.diagnosed.groups
     scores = score_frozen(predictor, cohort, outsider.profiler, shared)
-    refused = {id: why for id, why in scores.left_out.items() if why.startswith(REFUSED_SAMPLE)}
-    is_seen = groups.index.isin(scores.left_out.keys() - refused.keys())
-    people, new = groups.nunique(), groups[~is_seen].nunique()
-    if new < LEAST_NEW_SHARE * people:
-        raise UserError(
-            f"{people - new:,} of its {people:,} people are among those that the model was "
-            "trained on, so it is no test."
-        )
-    remarks = left_out_notes(refused)[:1]
+    remarks = left_out_notes(scores.refused)[:1]
     if scores.rows.empty:
         raise UserError(" ".join(remarks))
     if scores.hidden:
@@ -112,35 +101,21 @@ def _test(
     rows = scores.rows.assign(label=scores.rows["sample_id"].map(cohort.label))
     metrics, outcome, reason = _judged(rows, cohort, seed)
     counts = _counts(rows.drop_duplicates("sample_id")["label"])
-    counts |= {"shared": is_seen.sum(), "refused": len(refused)}
+    counts |= {"shared": len(scores.seen), "refused": len(scores.refused)}
     summary = counts | {"outcome": outcome, "reason": " ".join([reason, *remarks])}
     return _tables(summary, metrics, rows)
 
 
 def _judged(rows: pd.DataFrame, cohort: Cohort, seed: int) -> tuple[pd.DataFrame, str, str]:
     """The metrics that the classes allow, and what may be claimed from them."""
+    metrics = class_rates(rows)
+    if reason := why_rates_only(rows):
+        return metrics, RATES_ONLY, reason
     labelled = rows.dropna(subset="label").astype({"label": int})
-    cases, controls = (labelled["group"][labelled["label"] == kind].nunique() for kind in (1, 0))
-    rates = []
-    for inputs, own in rows.groupby("inputs", sort=False):
-        classes = {
-            "sensitivity": own[own["label"] == 1],
-            "specificity": own[own["label"] == 0].assign(call=lambda part: 1 - part["call"]),
-            "others_called": own[own["label"].isna()],
-        }
-        rates += [(inputs, m, *called_share(part)[1:]) for m, part in classes.items() if len(part)]
-    metrics = pd.DataFrame(rates, columns=["inputs", "metric", "value", "low", "high"])
-    if min(cases, controls) < FEWEST_PEOPLE_PER_CLASS:
-        lacking = [
-            f"{'too few' if count else 'no'} {kind}"
-            for kind, count in (("cases", cases), ("controls", controls))
-            if count < FEWEST_PEOPLE_PER_CLASS
-        ]
-        return metrics, RATES_ONLY, f"With {' and '.join(lacking)}, it cannot show a signal."
-    labelled = labelled.assign(model="ensemble", repeat=0, fold=0)
+    labelled = labelled.assign(model=HEADLINE_MODEL, repeat=0, fold=0)
     scores = summarise(labelled, seed)
     verdict = predictions_verdict(scores, labelled, replace(cohort, others=None))
-    others = metrics[metrics["metric"] == "others_called"]
+    others = metrics[metrics["metric"] == OTHERS_CALLED]
     return pd.concat([scores, others]), verdict.word, verdict.reason
 
 

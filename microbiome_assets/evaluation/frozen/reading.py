@@ -14,8 +14,9 @@ from microbiome_assets.cohorts.results import CheckedCohort
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.views import MICROBIOME, spoken
 from microbiome_assets.errors import UserError
+from microbiome_assets.evaluation.frozen.variables import settled_variables
 from microbiome_assets.models.predictor import Predictor
-from microbiome_assets.models.predictor.reading import view_notes
+from microbiome_assets.models.predictor.reading import taxa_notes, variable_notes, view_notes
 
 
 def assembly_of(cohort: Cohort | Assembly) -> Assembly:
@@ -35,22 +36,16 @@ def as_model_reads(
 ) -> tuple[Samples, list[str]]:
     """Every sample that has a diagnosis, as `predict` would read it, and notes on the table.
 
-    A variable that the cohort has made itself is taken as it is. Any other is made from its
-    metadata by the model's recipes.
+    A variable that the cohort has not made itself is made from its metadata by the model's recipes.
     """
     given = cohort.scorable.diagnosed
-    is_number = {name: kind == "number" for name, kind in predictor.kinds.items()}
-    own = {
-        str(name): values
-        for name, values in given.variables.items()
-        if is_number.get(str(name)) == pd.api.types.is_numeric_dtype(values)
-    }
+    metadata = cohort.records.metadata.reindex(given.ids).drop(columns=ID, errors="ignore")
+    own, remarks = settled_variables(predictor, given.variables, metadata)
     as_it_is: dict[str, object] = {"recode": {}, "above": None, "missing": [], "decimal": "point"}
     recipes = [
         recipe | as_it_is | {"column": _made(recipe["name"])} if recipe["name"] in own else recipe
         for recipe in predictor.recipes
     ]
-    metadata = cohort.records.metadata.reindex(given.ids).drop(columns=ID, errors="ignore")
     metadata = metadata.assign(**{_made(name): values for name, values in own.items()})
     # Ids of our own, as the readers would try to make sense of the cohort's once more.
     ids = pd.Index([f"sample{row}" for row in range(len(given))], name=ID)
@@ -62,17 +57,21 @@ def as_model_reads(
             f"and these samples have {listing(given.measured_views)}."
         )
     first, has_taxa = given.table(known[0]).set_axis(ids), known[0] == MICROBIOME
-    samples, notes = replace(predictor, recipes=recipes).read(
+    has_metadata = bool(predictor.kinds and metadata.shape[1])
+    # What the readers say of a table that they have read before is not about the user's file.
+    samples, _ = replace(predictor, recipes=recipes).read(
         first if has_taxa else None,
-        metadata.set_axis(ids) if predictor.kinds and metadata.shape[1] else None,
+        metadata.set_axis(ids) if has_metadata else None,
         lineages if len(lineages) and has_taxa else None,
         hints=Hints(samples_in="rows"),
         views={} if has_taxa else {known[0]: first},
     )
+    notes = []
     if has_taxa:
         refuse_another_profiler(samples, profiler, predictor.profilers, predictor.genera)
-    # What the readers say of a table that they have read before is not about the user's file.
-    notes = [note for note in notes if note.startswith(("The table lists", "The metadata has"))]
+        notes += taxa_notes(predictor, samples)
+    if has_metadata:
+        notes += [*variable_notes(predictor, samples), *remarks]
     samples = samples[samples.ids.get_indexer(ids)].with_ids(given.ids)
     for name, view in given.further_views.items():
         if name in predictor.training.views:

@@ -7,13 +7,17 @@ import pandas as pd
 
 from microbiome_assets.checks.new_samples.fingerprints import has_fingerprint
 from microbiome_assets.cohorts.cohort import Cohort
+from microbiome_assets.cohorts.findings import left_out_notes
 from microbiome_assets.cohorts.formats.profiles import UNKNOWN_PROFILER
 from microbiome_assets.cohorts.gaps import uneven_gaps
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.views import MICROBIOME, measured_in, views_of
+from microbiome_assets.errors import UserError
 from microbiome_assets.evaluation.frozen.reading import as_model_reads
 from microbiome_assets.evaluation.frozen.training import refuse_unmarked_training
+from microbiome_assets.evaluation.transfer import LEAST_NEW_SHARE
 from microbiome_assets.models.predictor import Predictor
+from microbiome_assets.models.predictor.choosing import FAULT
 from microbiome_assets.stats.giveaways import giveaways_of
 
 TRAINING_SAMPLE = "one of the model's training samples"
@@ -33,15 +37,21 @@ class FrozenScores:
         rows: `sample_id`, `group`, `probability`, `call` and `threshold`, once for each of the
             `inputs` in use, from narrow to wide. As in `predict`, a sample that lacks their
             variables is `scored_by` a narrower model.
-        left_out: Why each other sample was not scored.
+        seen, refused: Why each other sample was not scored: the model knows its person, or
+            cannot score it.
         hidden: Why each variable was kept from the model.
     """
 
     samples: Samples
     rows: pd.DataFrame
-    left_out: dict[str, str]
+    seen: dict[str, str]
+    refused: dict[str, str]
     hidden: dict[str, str]
     notes: list[str]
+
+    @property
+    def left_out(self) -> dict[str, str]:
+        return self.seen | self.refused
 
     @property
     def as_predicted(self) -> pd.DataFrame:
@@ -57,16 +67,17 @@ def score_frozen(
 ) -> FrozenScores:
     """Score the cases, the controls and the other diagnoses, but nobody whom the model has seen.
 
-    Raises `UserError` for a table that `predict` would refuse.
+    Raises `UserError` for a table that `predict` would refuse, or has too few new people.
 
     Args:
         shared: Samples of the cohort that are known to be of people whom it was trained on.
     """
     samples, notes = as_model_reads(predictor, cohort, profiler)
-    left_out = _seen(predictor, samples, cohort, shared)
+    seen = _seen(predictor, samples, cohort, shared)
     if not shared:
-        refuse_unmarked_training(predictor, samples[~samples.ids.isin(left_out)])
-    label = cohort.scorable.label.drop(list(left_out), errors="ignore")
+        refuse_unmarked_training(predictor, samples[~samples.ids.isin(seen)])
+    _refuse_too_few_new(samples.groups, seen)
+    label = cohort.scorable.label.drop(list(seen), errors="ignore")
     # The model would tell the classes apart by who was imputed, or by which model scored them.
     hidden = _giveaways(samples[samples.ids.isin(label.index)], label)
     tables = samples.variable_tables.items()
@@ -76,23 +87,41 @@ def score_frozen(
     parts = []
     for inputs in predictor.models:
         if measured_in(inputs) == views_of(inputs) or samples.variable_tables:
-            scores = predictor.score(samples.view(inputs), drivers=0)
+            scores = predictor.assess(samples.view(inputs))
             parts.append(scores.assign(scored_by=scores["inputs"], inputs=inputs))
     rows = pd.concat(parts, ignore_index=True)
     # A sample without taxa is refused only if the widest inputs cannot score it either.
     is_narrow = rows["inputs"] != rows["inputs"].iloc[-1]
     lacks_taxa = rows["sample_id"].isin(samples.ids[~samples.has(MICROBIOME)])
     rows = rows[~(is_narrow & lacks_taxa & rows["probability"].isna())]
-    for row in rows[rows["probability"].isna()].itertuples():
-        reason = str(row.note).partition("Not scored: ")[2].removesuffix(".")
-        left_out.setdefault(str(row.sample_id), f"{REFUSED}: {reason}")
+    unscored = rows[rows["probability"].isna() & ~rows["sample_id"].isin(seen)]
+    faults = unscored.drop_duplicates("sample_id").set_index("sample_id")[FAULT]
+    refused = {str(id): f"{REFUSED}: {fault}" for id, fault in faults.items()}
+    left_out = seen | refused
     rows = rows[~rows["sample_id"].isin(left_out)]
     rows = _under_inputs_in_use(rows)
     rows = rows.assign(
         group=rows["sample_id"].map(samples.groups), call=(rows["call"] == "case").astype(int)
     )
     kept = samples[~samples.ids.isin(left_out)]
-    return FrozenScores(kept, rows.reset_index(drop=True), left_out, hidden, notes)
+    return FrozenScores(kept, rows.reset_index(drop=True), seen, refused, hidden, notes)
+
+
+def _refuse_too_few_new(groups: pd.Series, seen: dict[str, str]) -> None:
+    """The rest of a training table may be just the re-runs, which have other fingerprints.
+
+    The controls of a local threshold do not count against it: no probability was fitted to them.
+    """
+    trained = {id: why for id, why in seen.items() if why in (TRAINING_SAMPLE, TRAINING_PERSON)}
+    people, new = groups.nunique(), groups[~groups.index.isin(trained)].nunique()
+    if new < LEAST_NEW_SHARE * people:
+        rest = " The rest may be their re-runs. If they are other people, give them alone."
+        raise UserError(
+            f"{people - new:,} of the cohort's {people:,} people are among those that the model "
+            f"was trained on, so it is no test. {' '.join(left_out_notes(trained))}"
+            + rest
+            * bool(new)
+        )
 
 
 def _giveaways(samples: Samples, label: pd.Series) -> dict[str, str]:

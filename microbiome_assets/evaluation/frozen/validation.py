@@ -10,11 +10,11 @@ from microbiome_assets.checks.results import Verdict
 from microbiome_assets.cohorts.assembly import Assembly
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.findings import Advice, left_out_notes, listing
-from microbiome_assets.cohorts.limits import FEWEST_PEOPLE_PER_CLASS
 from microbiome_assets.cohorts.views import comparisons
 from microbiome_assets.errors import UserError
-from microbiome_assets.evaluation.diagnoses import called_share, other_diagnoses
+from microbiome_assets.evaluation.diagnoses import other_diagnoses
 from microbiome_assets.evaluation.frozen.calibration import calibration_rows
+from microbiome_assets.evaluation.frozen.claims import class_rates, why_rates_only
 from microbiome_assets.evaluation.frozen.reading import assembly_of
 from microbiome_assets.evaluation.frozen.results import Evaluation
 from microbiome_assets.evaluation.frozen.scoring import FrozenScores, score_frozen
@@ -26,6 +26,7 @@ from microbiome_assets.evaluation.resampling import METRICS
 from microbiome_assets.evaluation.results import RATES_ONLY, Validation
 from microbiome_assets.evaluation.verdicts import predictions_verdict
 from microbiome_assets.models.predictor import Predictor
+from microbiome_assets.models.predictor.choosing import IS_UNUSUAL
 
 # A predictor is one model, whatever its class.
 _MODEL = "frozen"
@@ -111,26 +112,15 @@ def _validation(rows: pd.DataFrame, found: FrozenScores, seed: int) -> Validatio
         tables["validation_metrics"] = summarise(predictions, seed)
         tables["added_value"] = paired_differences(predictions, pairs, seed)
     else:
-        rate = "sensitivity" if predictions["label"].any() else "specificity"
-        right = predictions.assign(call=predictions["call"] == predictions["label"])
-        tables["validation_metrics"] = [
-            (_MODEL, inputs, rate, *called_share(own)[1:])
-            for inputs, own in right.groupby("inputs", sort=False)
-        ]
+        tables["validation_metrics"] = class_rates(predictions).assign(model=_MODEL)
     return Validation(**tables)
 
 
 def _verdict(validation: Validation, cohort: Cohort, advice: Advice) -> Verdict:
-    cases, controls = (cohort.samples.groups[cohort.label == kind].nunique() for kind in (1, 0))
-    if min(cases, controls) >= FEWEST_PEOPLE_PER_CLASS:
-        return predictions_verdict(
-            validation.validation_metrics, validation.predictions, cohort, advice
-        )
-    reason = (
-        f"A signal cannot be judged: that takes {FEWEST_PEOPLE_PER_CLASS} people in each class, "
-        f"and there are {cases:,} among the cases and {controls:,} among the controls."
-    )
-    return Verdict(verdict=[(RATES_ONLY, reason, "")], signal_tests=[], adjusted_scores=[])
+    if reason := why_rates_only(validation.predictions):
+        return Verdict(verdict=[(RATES_ONLY, reason, "")], signal_tests=[], adjusted_scores=[])
+    metrics, predictions = validation.validation_metrics, validation.predictions
+    return predictions_verdict(metrics, predictions, cohort, advice)
 
 
 def _scores(found: FrozenScores, cohort: Cohort) -> pd.DataFrame:
@@ -158,7 +148,7 @@ def _notes(
         *left_out_notes(left_out),
         f"Of the cases and controls, it scored {used}.",
     ]
-    if strange := int(main["note"].str.contains("Training saw nothing like|Only \\d+ taxa").sum()):
+    if strange := int(main[IS_UNUSUAL].sum()):
         remark = f"Unlike any training sample: {strange:,} of {len(main):,}. `predict` says how."
         (warnings if strange >= _NOTABLE_SHARE * len(main) else notes).append(remark)
     return [(note, True) for note in warnings] + [(note, False) for note in notes]

@@ -27,6 +27,9 @@ from microbiome_assets.models.predictor.drivers import driver_column
 if TYPE_CHECKING:
     from microbiome_assets.models.predictor.model import Predictor
 
+# Two of the remarks as data: why a sample has no score, and whether it is unlike those of training.
+FAULT, IS_UNUSUAL = "fault", "is_unusual"
+
 
 def triage(predictor: Predictor, samples: Samples, screening: Screening) -> pd.DataFrame:
     """The result's rows before scoring: each sample's coverage, model and remarks."""
@@ -38,7 +41,12 @@ def triage(predictor: Predictor, samples: Samples, screening: Screening) -> pd.D
     for at, (count, record) in enumerate(zip(screening.detected, records, strict=True)):
         given = {n: v for n, v in zip(names, record, strict=True) if pd.notna(v)}
         has = [view for view in given_views if usable[view][at]]
-        inputs, missing, notes = _choose_model(predictor, given, has)
+        inputs, used = _choose_model(predictor, given, has)
+        missing = [name for name in used if name not in given]
+        strange = [n for n in used if n in given and _is_strange(predictor, n, given[n])]
+        notes = [f"Training saw nothing like {name} = {given[name]!r}." for name in strange]
+        if unused := [name for name in given if name not in used]:
+            notes.append(f"Too few variables are given to use {listing(unused)}.")
         if lacking := [view for view in given_views if view not in has]:
             notes.append(f"Scored without {', '.join(lacking)}, of which it has too little.")
         if measured_in(inputs) and (
@@ -50,22 +58,28 @@ def triage(predictor: Predictor, samples: Samples, screening: Screening) -> pd.D
             fault = (
                 f"no model takes {joined(*has)} alone" if has else "too little of it is measured"
             )
+        is_sparse = MICROBIOME in has and 2 * count < predictor.fewest_taxa
         if fault:
             inputs, missing, notes = "", [], [f"Not scored: {fault}."]
-        elif MICROBIOME in has and 2 * count < (fewest := predictor.fewest_taxa):
-            notes.append(f"Only {count} taxa; training samples had {fewest} or more.")
+        elif is_sparse:
+            notes.append(
+                f"Only {count} taxa; training samples had {predictor.fewest_taxa} or more."
+            )
         if screening.in_training[at]:
             notes.insert(0, "This is a training sample, so its score is no test of the model.")
         if inputs and (doubt := _doubt(predictor, inputs)):
             notes.insert(0, doubt)
-        rows.append((inputs, ", ".join(missing), " ".join(notes)))
-    models, imputed, remarks = zip(*rows, strict=True)
+        is_unusual = not fault and bool(strange or is_sparse)
+        rows.append((inputs, ", ".join(missing), " ".join(notes), fault, is_unusual))
+    models, imputed, remarks, faults, unusual = zip(*rows, strict=True)
     scores = {"probability": np.nan, "call": "", "threshold": np.nan, "inputs": models}
     kinds = ["taxon", *predictor.training.views, "exposure"]
     drivers = {driver_column(predictor, kind): "" for kind in kinds}
     checks = {"coverage": screening.coverage, "taxa_detected": screening.detected}
     about = {**checks, **drivers, "imputed_variables": imputed, "note": remarks}
-    return pd.DataFrame({"sample_id": samples.ids, **scores, **about})
+    return pd.DataFrame(
+        {"sample_id": samples.ids, **scores, **about, FAULT: faults, IS_UNUSUAL: unusual}
+    )
 
 
 def batches(samples: Samples, table: pd.DataFrame) -> Iterator[tuple[str, np.ndarray, Samples]]:
@@ -77,8 +91,8 @@ def batches(samples: Samples, table: pd.DataFrame) -> Iterator[tuple[str, np.nda
 
 def _choose_model(
     predictor: Predictor, given: dict[str, Any], has: list[str]
-) -> tuple[str, list[str], list[str]]:
-    """The widest model of whose own variables a sample has half, its gaps, and remarks."""
+) -> tuple[str, list[str]]:
+    """The widest model of whose own variables a sample has half, and all that it uses."""
     choices: list[tuple[str, list[str]]] = [(predictor.first_view, [])]
     needed: list[str] = []
     for wider, names in predictor.variables.items():
@@ -93,15 +107,7 @@ def _choose_model(
         for views in combinations(has, size)
         for wider, used in choices
     )
-    inputs, used = next((c for c in candidates if predictor.serves(c[0])), ("", []))
-    notes = [
-        f"Training saw nothing like {name} = {given[name]!r}."
-        for name in used
-        if name in given and _is_strange(predictor, name, given[name])
-    ]
-    if unused := [name for name in given if name not in used]:
-        notes.append(f"Too few variables are given to use {listing(unused)}.")
-    return inputs, [name for name in used if name not in given], notes
+    return next((c for c in candidates if predictor.serves(c[0])), ("", []))
 
 
 def _is_strange(predictor: Predictor, name: str, value: Any) -> bool:

@@ -33,7 +33,7 @@ from microbiome_assets.models.base import CohortModel
 from microbiome_assets.models.ensemble import Ensemble
 from microbiome_assets.models.explanation import COLUMNS, Explainer
 from microbiome_assets.models.predictor import building
-from microbiome_assets.models.predictor.choosing import batches, triage
+from microbiome_assets.models.predictor.choosing import FAULT, IS_UNUSUAL, batches, triage
 from microbiome_assets.models.predictor.drivers import driver_column, name_drivers
 from microbiome_assets.models.predictor.first_format import (
     case_share,
@@ -234,6 +234,10 @@ class Predictor:
 
     def score(self, samples: Samples, notes: Sequence[str] = (), drivers: int = 5) -> pd.DataFrame:
         """The second half of `predict`: guard and score what `read` gave."""
+        return self.assess(samples, notes, drivers).drop(columns=[FAULT, IS_UNUSUAL])
+
+    def assess(self, samples: Samples, notes: Sequence[str] = (), drivers: int = 0) -> pd.DataFrame:
+        """The rows of `score`, with the columns `fault` and `is_unusual` for code to act on."""
         screening = screen(samples, self.training)
         table, notes = triage(self, samples, screening), [*notes, *self._caveats(screening)]
         for inputs, rows, chosen in batches(samples, table):

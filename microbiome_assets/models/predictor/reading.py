@@ -65,13 +65,8 @@ def read_tables(
     notes = [source["notes"]] if source["notes"] else []
     if predictor.genera and abundance is not None:
         refuse_another_profiler(samples, source["profiler"], predictor.profilers, predictor.genera)
-        listed = samples.abundance.columns.isin(list(predictor.genera)).sum()
-        notes.append(
-            f"The table lists {listed:,} of the model's {len(predictor.genera):,} taxa"
-            + ("." if listed == len(predictor.genera) else "; the others count as zero.")
-        )
+        notes += taxa_notes(predictor, samples)
     notes += view_notes(predictor, samples)
-    absent = pd.Index([*predictor.kinds]).difference(samples.variables.columns, sort=False).tolist()
     if metadata is None and predictor.kinds:
         model = (
             "a model without variables" if predictor.training.views else "the microbiome-only model"
@@ -80,11 +75,23 @@ def read_tables(
     elif metadata is not None and not predictor.kinds:
         notes.append("This model uses no variables, so the metadata changes nothing.")
     elif metadata is not None:
-        if absent:
-            notes.append(f"The metadata has no column for {listing(absent, 30)}.")
+        notes += variable_notes(predictor, samples)
         if source["without_metadata"]:
             notes.append(f"The metadata has no row for {listing(source['without_metadata'])}.")
     return samples, notes
+
+
+def taxa_notes(predictor: Predictor, samples: Samples) -> list[str]:
+    """How many of the model's taxa the table lists."""
+    listed, known = samples.abundance.columns.isin(list(predictor.genera)).sum(), predictor.genera
+    ending = "." if listed == len(known) else "; the others count as zero."
+    return [f"The table lists {listed:,} of the model's {len(known):,} taxa{ending}"] * bool(known)
+
+
+def variable_notes(predictor: Predictor, samples: Samples) -> list[str]:
+    """Which of the model's variables the metadata lacks."""
+    absent = pd.Index([*predictor.kinds]).difference(samples.variables.columns, sort=False).tolist()
+    return [f"The metadata has no column for {listing(absent, 30)}."] if absent else []
 
 
 def view_notes(predictor: Predictor, samples: Samples) -> list[str]:
