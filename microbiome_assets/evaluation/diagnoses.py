@@ -9,7 +9,7 @@ from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.values import value_key
 from microbiome_assets.evaluation.headline import headline_model, headline_rows
-from microbiome_assets.evaluation.predictions import Models, score
+from microbiome_assets.evaluation.predictions import Models, has_seen_unlabelled, score_as_measured
 from microbiome_assets.evaluation.resampling import wilson_interval
 from microbiome_assets.evaluation.results import (
     REFUSED,
@@ -28,13 +28,14 @@ def other_predictions(models: Models, training: Cohort, others: Samples | None) 
         if name != headline or others is None:
             continue
         seen = set(training.samples.groups)
-        if training.unlabelled is not None and getattr(model, "co_training", False):
+        if training.unlabelled is not None and has_seen_unlabelled(model):
             seen |= set(training.unlabelled.groups)
         new = known_to(training.samples, others[~others.groups.isin(seen)])
         if len(new) and serves(new, training.samples.view(inputs), model.left_out_):
-            probability, call = score(model, new.view(inputs))
+            probability, call = score_as_measured(models, (name, inputs), new)
             about = {"inputs": inputs, "sample_id": new.ids, "group": new.groups.to_numpy()}
-            parts.append(pd.DataFrame(about | {"probability": probability, "call": call}))
+            rows = pd.DataFrame(about | {"probability": probability, "call": call})
+            parts.append(rows.dropna(subset="probability"))
     return other_table(parts)
 
 

@@ -1,6 +1,7 @@
 """Fitting a model on a cohort, and the table that keeps what it says of held-out samples."""
 
 from collections.abc import Iterable, Mapping
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -9,17 +10,13 @@ from sklearn.base import clone
 
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.samples import Samples
-from microbiome_assets.cohorts.views import (
-    MICROBIOME,
-    measured_in,
-    views_of,
-    without_taxa,
-)
+from microbiome_assets.cohorts.views import MICROBIOME, measured_in, with_measured
 from microbiome_assets.evaluation.metrics import ModelKey
 from microbiome_assets.evaluation.results import Validation
 from microbiome_assets.models.base import CohortModel
 from microbiome_assets.models.ensemble import Ensemble
 from microbiome_assets.models.ensemble.importances import importances
+from microbiome_assets.models.registry import HEADLINE_MODEL
 from microbiome_assets.models.sharing import shared_fits
 
 Models = Mapping[ModelKey, CohortModel]
@@ -38,6 +35,11 @@ def fit_models(models: Models, training: Cohort) -> dict[ModelKey, CohortModel]:
         }
 
 
+def has_seen_unlabelled(model: CohortModel) -> bool:
+    """Whether it learned from the unlabelled profiles, whose people are then no test of it."""
+    return bool(getattr(model, "co_training", False))
+
+
 def score(model: CohortModel, samples: Samples) -> tuple[np.ndarray, np.ndarray]:
     """Probabilities, and calls at the threshold that the model chose on its training samples."""
     probability = model.predict_proba(samples)[:, 1]
@@ -50,33 +52,39 @@ def score(model: CohortModel, samples: Samples) -> tuple[np.ndarray, np.ndarray]
 def score_as_measured(
     models: Models, key: ModelKey, samples: Samples
 ) -> tuple[np.ndarray, np.ndarray]:
-    """`score`, with the samples that lack their taxa left to the same model without taxa.
+    """`score` as `predict` does it: each sample by the model of the views that it has.
 
     The probability is NaN for a sample that has nothing to be scored from.
     """
-    (name, inputs), model = key, models[key]
-    views, narrower = measured_in(inputs), without_taxa(inputs)
-    is_measured = samples.has_any(views)
-    lacking = ~samples.has(MICROBIOME) & (MICROBIOME in views)
-    # Variables are always there, and so is the share of cases where all views were kept out.
-    needs_none = views != views_of(inputs) or model.left_out_.keys() >= set(views)
-    own = ~lacking & (is_measured | needs_none)
-    if own.all():
+    inputs, model = key[1], models[key]
+    views = measured_in(inputs)
+    has = np.array([samples.has(view) for view in views], bool).reshape(len(views), len(samples)).T
+    # Nobody lacks what the model kept out: with all views out, it still has the share of cases.
+    if has[:, [view not in model.left_out_ for view in views]].all():
         return score(model, samples.view(inputs))
-    stand_in = models.get((name, narrower))
-    if stand_in is None and isinstance(model, Ensemble) and lacking.any() and views[1:]:
-        stand_in = model.without([MICROBIOME])
     probability, call = np.full(len(samples), np.nan), np.zeros(len(samples), bool)
-    scorers = (model, inputs, own), (stand_in, narrower, lacking & is_measured)
-    for scorer, used, rows in scorers:
-        if scorer is not None and rows.any():
-            probability[rows], call[rows] = score(scorer, samples.view(used)[rows])
+    for pattern in np.unique(has[has.any(axis=1)], axis=0):
+        own, rows = list(compress(views, pattern)), (has == pattern).all(axis=1)
+        if (scorer := _model_of(models, key, own)) is not None:
+            chosen = samples.view(with_measured(inputs, own))[rows]
+            probability[rows], call[rows] = score(scorer, chosen)
     return probability, call
+
+
+def _model_of(models: Models, key: ModelKey, views: list[str]) -> CohortModel | None:
+    """The one that `Predictor.model_for` gives for samples with only these measured views."""
+    (name, inputs), model = key, models[key]
+    if (narrower := (name, with_measured(inputs, views))) in models:
+        return models[narrower]
+    lacking = {*measured_in(inputs)} - {*views}
+    if isinstance(model, Ensemble):
+        return model.without(lacking)
+    return None if MICROBIOME in lacking else model
 
 
 def importance_rows(models: Models, training: Samples, repeat: int, fold: int) -> pd.DataFrame:
     """The importances of the headline model, or no rows if it is not among these."""
-    model = models.get(("ensemble", training.main_inputs))
+    model = models.get((HEADLINE_MODEL, training.main_inputs))
     if not isinstance(model, Ensemble):
         return Validation.importances.conformed([])
     table = importances(model, training.view(training.main_inputs))

@@ -15,10 +15,12 @@ from microbiome_assets.cohorts.views import comparisons, headline_inputs, inputs
 from microbiome_assets.errors import UserError
 from microbiome_assets.evaluation.biomarkers import biomarkers, robust_taxa
 from microbiome_assets.evaluation.cross_cohort import cross_cohort
+from microbiome_assets.evaluation.diagnoses import other_predictions
 from microbiome_assets.evaluation.frozen.thresholds import local_threshold
 from microbiome_assets.evaluation.frozen.validation import evaluate
 from microbiome_assets.evaluation.participants.summary import participants
 from microbiome_assets.evaluation.participants.traits import traits_of
+from microbiome_assets.evaluation.predictions import score_as_measured
 from microbiome_assets.evaluation.verdicts import validate
 from microbiome_assets.models.ensemble import Ensemble
 from microbiome_assets.models.predictor import Predictor
@@ -318,3 +320,22 @@ def test_cases_alone_and_another_sites_offsets_are_no_other_unit():
     offsets = np.exp(np.random.default_rng(0).normal(0, 0.5, 30))
     for table in (ACIDS[NEW.label == 1], ACIDS * offsets, ACIDS * 1.2):
         assert predictor("acids").predict(table, drivers=0).probability.notna().mean() > 0.9
+
+
+def test_validation_calls_a_sample_that_lacks_a_view_as_predict_does():
+    model, new = predictor().models[BOTH], lacking(study(1, effect=1.5), range(0, 80, 2))
+    rows, key = predictor().score(new.samples, drivers=0), ("ensemble", BOTH)
+    scores, calls = score_as_measured({key: model}, key, new.samples)
+    assert set(rows["inputs"]) == {"microbiome", BOTH}
+    assert scores == pytest.approx(rows["probability"].to_numpy())
+    assert calls.tolist() == (rows["call"] == "case").tolist()
+
+
+def test_other_diagnoses_have_no_rate_for_a_view_that_they_lack():
+    models = {
+        ("ensemble", i): Ensemble().fit(OLD.samples.view(i), OLD.label) for i in ("acids", BOTH)
+    }
+    others = lacking(NEW, range(70)).samples
+    others = replace(others, groups="other " + others.groups)
+    counts = other_predictions(models, OLD, others)["inputs"].value_counts()
+    assert counts.to_dict() == {BOTH: 80, "acids": 10}
