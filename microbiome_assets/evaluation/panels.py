@@ -17,7 +17,7 @@ from microbiome_assets.evaluation.metrics import summarise
 from microbiome_assets.evaluation.predictions import prediction_rows, prediction_table
 from microbiome_assets.evaluation.results import DatasetPanel, Panel
 from microbiome_assets.evaluation.splits import Fold, id_order, make_folds
-from microbiome_assets.models.panel.scoring import FINAL_SIZE, panel_scores
+from microbiome_assets.models.panel.scoring import final_size, panel_scores
 from microbiome_assets.models.panel.selection import choose_panels, possible_sizes
 from microbiome_assets.parallel import forked_map
 
@@ -91,6 +91,6 @@ def _panel(cohort: Cohort, folds: Sequence[Fold], settings: Settings, verdict: V
     final = choose(id_order(cohort.samples.ids)) if verdict.vouches_for(MICROBIOME) else {}
     if not final:
         return Panel(panel=[], panel_metrics=metrics, panels=[])
-    recommended = final[max(size for size in final if size <= FINAL_SIZE)]
+    recommended = final[final_size(final)]
     every = pd.concat(final.values(), ignore_index=True)
     return Panel(panel=recommended, panel_metrics=metrics, panels=every)

@@ -127,3 +127,17 @@ def test_show_follows_an_otu_with_its_lineage(printed):
         otus = table[table[column].str.startswith("Otu")]
         assert len(otus) and otus["lineage"].tolist() == lineages[otus[column]].tolist()
     assert "lineage" not in printed(show, "panel_metrics", KEY)
+
+
+def test_an_empty_profile_gets_no_call(counts, scored):
+    for table in (counts.copy(), counts.div(counts.sum(axis=1), axis=0)):
+        table.iloc[0] = 0
+        rows = scored(table)
+        assert rows.loc[0, ["probability", "call", "score"]].isna().all()
+        assert rows["probability"][1:].notna().all()
+
+
+def test_finding_nothing_is_a_result_of_a_targeted_assay(assay, scored):
+    assay.iloc[0] = 0
+    row = scored(assay).iloc[0]
+    assert row["call"] in ("case", "control") and "only if the assay worked" in row["note"]

@@ -54,6 +54,14 @@ def panel_shares(
     return table[taxa].to_numpy() / _WHOLES[scale], scale
 
 
+def holds_profiles(table: pd.DataFrame, panel: pd.DataFrame, scale: PanelScale) -> bool:
+    """Whether the rows are whole profiles, which are never empty, rather than a targeted assay."""
+    if scale == "profile" or table.shape[1] > max(SIZES):
+        return True
+    totals = table.sum(axis=1) / _WHOLES[scale]
+    return table.shape[1] > len(panel) and bool(totals[totals > 0].median() > 1 / _ROUNDING)
+
+
 def _scale_of(table: pd.DataFrame, panel: pd.DataFrame) -> PanelScale:
     values = table.to_numpy()
     totals = values.sum(axis=1)

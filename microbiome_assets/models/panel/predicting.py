@@ -9,10 +9,11 @@ from scipy.special import expit
 from microbiome_assets.cohorts.formats.profiles import Hints
 from microbiome_assets.cohorts.new_samples import Table, read_new_samples
 from microbiome_assets.errors import UserError
-from microbiome_assets.models.panel.measurements import PanelScale, panel_shares
-from microbiome_assets.models.panel.scoring import FINAL_SIZE, panel_scores
+from microbiome_assets.models.panel.measurements import PanelScale, holds_profiles, panel_shares
+from microbiome_assets.models.panel.scoring import final_size, panel_scores
 
 _NUMBERS = ["size", "weight", "floor", "intercept", "threshold", "usual_share", "usual_taxa"]
+_NONE_FOUND = "None of the panel's taxa was detected. The score holds only if the assay worked."
 
 
 def read_panels(path: Path) -> pd.DataFrame:
@@ -45,7 +46,7 @@ def panel_of_size(panels: pd.DataFrame, size: int | None = None) -> pd.DataFrame
     sizes = sorted(set(panels["size"].astype(int)))
     if not sizes:
         raise UserError("No panel is recommended, since the verdict is not 'signal'.")
-    size = size or max((s for s in sizes if s <= FINAL_SIZE), default=sizes[0])
+    size = size or final_size(sizes)
     if size not in sizes:
         raise UserError(f"There is no panel of {size} taxa. Choose from: {str(sizes)[1:-1]}.")
     panel = panels[panels["size"] == size]
@@ -68,16 +69,23 @@ def predict_with_panel(
     samples, _ = read_new_samples(abundance, known_taxa=list(panel["feature"]), hints=hints)
     shares, scale = panel_shares(samples, panel, scale)
     scores, threshold = panel_scores(panel, shares), panel["threshold"].iloc[0]
+    is_empty = ~samples.abundance.to_numpy().any(axis=1)
+    # In a targeted assay, finding nothing is a result, which the panel was validated on too.
+    is_failed = is_empty & holds_profiles(samples.abundance, panel, scale)
+    scores = np.where(is_failed, np.nan, scores)
+    notes = np.select(
+        [is_failed, ~shares.any(axis=1)], ["Not scored: the profile is empty.", _NONE_FOUND], ""
+    )
     table = pd.DataFrame(
         {
             "sample_id": samples.ids,
             "probability": expit(scores),
-            "call": np.where(scores >= threshold, "case", "control"),
-            "threshold": expit(threshold),
+            "call": np.select([is_failed, scores >= threshold], ["", "case"], "control"),
+            "threshold": np.where(is_failed, np.nan, expit(threshold)),
             "score": scores.round(9),
             "score_threshold": threshold,
             "taxa_detected": (shares > 0).sum(axis=1),
-            "note": np.where(shares.any(axis=1), "", "None of the panel's taxa was detected."),
+            "note": notes,
         }
     )
     table.attrs["notes"] = [

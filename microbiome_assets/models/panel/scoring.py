@@ -1,11 +1,18 @@
 """A panel's score, as one would work it by hand."""
 
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
 
 SIZES = (3, 5, 10, 20, 40)
 # Fixed, and never the best-scoring size, whose score would be partly luck.
 FINAL_SIZE = 20
+
+
+def final_size(sizes: Collection[int]) -> int:
+    """The one to recommend, of the sizes that there were enough taxa for."""
+    return max((size for size in sizes if size <= FINAL_SIZE), default=min(sizes))
 
 
 def levels(shares: np.ndarray, floor: float | np.ndarray) -> np.ndarray:
