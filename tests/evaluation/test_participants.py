@@ -133,3 +133,20 @@ def test_participants_count_a_person_once_and_show_what_is_missing():
     assert cases["people"]["", ""] == 59
     assert cases["people"]["stage", "unknown"] == 1
     assert cases["median"]["age", ""] == AGE[:60].drop("s001").median()
+
+
+@pytest.mark.parametrize(
+    ("recode", "expected"),
+    [
+        ({"mujer": "0", "Hombre": "1"}, ["female", "male"]),
+        ({"F": "0", "M": "1.0", "missing": None}, ["female", "male"]),
+        ({"M": "0", "H": "1"}, ["code 0", "code 1"]),
+        ({"mwanamke": "0", "fiú": "1"}, ["code 0", "code 1"]),
+    ],
+)
+def test_a_recoded_sex_is_named_only_by_whole_words(recode, expected):
+    label = {"column": "dx", "case": ["ill"], "control": ["well"]}
+    keys = {"version": 1, "abundance": "taxa.tsv", "label": label}
+    manifest = Manifest.model_validate(keys | {"subgroups": [{"name": "sex", "recode": recode}]})
+    traits = traits_of(study(sex=[0.0, 1.0] * 60), manifest)
+    assert traits.subgroups["sex"][:2].tolist() == expected

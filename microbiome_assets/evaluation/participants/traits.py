@@ -11,11 +11,16 @@ from microbiome_assets.cohorts.formats import names
 from microbiome_assets.cohorts.manifest import VARIABLE_KEYS, Manifest, Variable
 from microbiome_assets.cohorts.metadata.variables import make_variable
 from microbiome_assets.cohorts.metadata.vocabulary import meaning_of
-from microbiome_assets.cohorts.values import column_like, squashed
+from microbiome_assets.cohorts.values import column_like, squashed, value_key
 from microbiome_assets.errors import UserError
 
 AGE, SEX = "age", "sex"
 _CODE = "code "
+_FEMALE = "f w female females woman women girl mujer femenino mulher feminino femme féminin "
+_FEMALE += "weiblich frau femmina donna vrouw"
+_MALE = "m male males man men boy hombre varón masculino homem homme masculin männlich mann "
+_MALE += "maschio uomo"
+_SEXES = dict.fromkeys(_FEMALE.split(), "female") | dict.fromkeys(_MALE.split(), "male")
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,12 +123,15 @@ def _sex_in_words(values: pd.Series, recodes: Sequence[Mapping[str, str | None]]
     """Numbers say nothing, unless the manifest recodes the words to them."""
     if not pd.api.types.is_numeric_dtype(values):
         return values
-    letters = {"f": "female", "w": "female", "m": "male"}
-    words = {
-        new: letters[old[0].lower()]
-        for recode in recodes
-        for old, new in recode.items()
-        if old[:1].lower() in letters
-    }
+    codes = [
+        (value_key(old), value_key(new)) for recode in recodes for old, new in recode.items() if new
+    ]
+    # Beside H for hombre or V for varón, M is mujer. Beside V for vrouw, it is man.
+    is_m_doubtful = any(old in ("h", "v", "hombre", "homem", "varón") for old, _ in codes)
+    meant: dict[str, set[str]] = {}
+    for old, new in codes:
+        if old in _SEXES and not (old == "m" and is_m_doubtful):
+            meant.setdefault(new, set()).add(_SEXES[old])
+    words = {code: sexes.pop() for code, sexes in meant.items() if len(sexes) == 1}
     named = as_words(values).map(lambda code: words.get(code, _CODE + code), na_action="ignore")
     return named.astype("str")
