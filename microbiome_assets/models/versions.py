@@ -110,7 +110,7 @@ class ModelVersions:
     def pinned(self) -> int | None:
         try:
             return int((self.folder / PIN).read_bytes().partition(b"\n")[0])
-        except FileNotFoundError:
+        except (FileNotFoundError, NotADirectoryError):
             return None
         except ValueError as error:
             raise UserError(f"{self.folder / PIN} is damaged. Pin again, or unpin.") from error
@@ -162,13 +162,16 @@ class ModelVersions:
             flaw: Why the cohorts are confounded, if they are.
             card: Writes the card of a new version, from it and its rows of `metrics`.
         """
+        # Imported here, so that listing versions need not load pydantic.
+        from microbiome_assets.models.registry import HEADLINE_MODEL
+
         self.folder.mkdir(parents=True, exist_ok=True)
         with FileLock(self.folder / ".lock"):
             for abandoned in self.folder.glob(".*.v[0-9]*"):
                 shutil.rmtree(abandoned)
             newest = self._read(self._numbers()[-1]) if self._numbers() else None
             cohorts = dict(sorted(cohorts.items()))
-            own = metrics[metrics["model"] == "ensemble"]
+            own = metrics[metrics["model"] == HEADLINE_MODEL]
             own = own[own["train"] == OTHERS] if "train" in own else own
             fingerprint = digest([predictor, own.reset_index(drop=True), bool(flaw)])
             is_same = newest and (newest.cohorts, newest.fingerprint) == (cohorts, fingerprint)

@@ -181,3 +181,8 @@ def test_a_model_of_format_1_gets_a_card_and_is_not_tested_on_its_training(tmp_p
         invoke(*command, "--control", "control")
     with pytest.raises(UserError, match="100 left out, one of the model's training samples"):
         invoke(*command, "--control", "control", "--trained-on", north / "abundance.tsv")
+
+
+def test_a_file_of_a_model_is_not_a_saved_model():
+    with pytest.raises(UserError, match="is not a saved model"):
+        ma.Predictor.load("model/model.json")
