@@ -64,9 +64,12 @@ class View:
         """The relative abundances."""
         from scipy.sparse import csr_array
 
-        shares = csr_array(self.table.to_numpy(dtype=float))
-        shares.data /= self.totals.repeat(np.diff(shares.indptr))
-        return shares
+        # SciPy's own conversion takes several times as long.
+        values = self.table.to_numpy(dtype=float)
+        held = np.ascontiguousarray(values != 0)
+        counts, columns = np.count_nonzero(held, axis=1), np.flatnonzero(held) % held.shape[1]
+        places = columns.astype(np.int32), np.append(0, counts.cumsum()).astype(np.int32)
+        return csr_array((values[held] / self.totals.repeat(counts), *places), held.shape)
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ import re
 import pandas as pd
 
 from microbiome_assets.cohorts.results import CheckedCohort
-from microbiome_assets.reports.wording import taxon_labels
+from microbiome_assets.reports.wording import lineages_of, taxon_label
 from microbiome_assets.tables import AnyTables
 
 # Only these columns are searched, since a sample's id can be the same as an OTU's.
@@ -23,11 +23,10 @@ def with_lineages(table: pd.DataFrame, tables: AnyTables) -> pd.DataFrame:
       taxon_a   lineage_a    r
     0    Otu7  g__Blautia  0.5
     """
-    for column in [name for name in table.columns if _NAMING.match(str(name))]:
+    for column in [name for name in table.columns.tolist() if _NAMING.match(str(name))]:
         name = _NAMING.sub("lineage", column, count=1)
         if name not in table and names_an_otu(table[column], tables):
-            known = CheckedCohort.of(tables).lineages
-            lineages = dict(zip(known["taxon"], known["lineage"], strict=True))
+            lineages = lineages_of(tables)
             table = table.copy(deep=False)
             after = list(table.columns).index(column) + 1
             table.insert(after, name, table[column].map(lineages).fillna(""))
@@ -36,8 +35,8 @@ def with_lineages(table: pd.DataFrame, tables: AnyTables) -> pd.DataFrame:
 
 def names_an_otu(names: pd.Series | pd.Index, tables: AnyTables) -> bool:
     """Whether any of these is a taxon whose name does not tell what it is."""
-    taxa = [name for name in names.unique() if isinstance(name, str)]
-    return taxon_labels(tables, taxa) != taxa
+    lineages, taxa = lineages_of(tables), names.unique().tolist()
+    return any(isinstance(taxon, str) and taxon_label(taxon, lineages) != taxon for taxon in taxa)
 
 
 def lacks_taxa(tables: AnyTables) -> bool:

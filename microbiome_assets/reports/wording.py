@@ -1,7 +1,7 @@
 """How names and numbers read, in figures and in sentences."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pandas as pd
@@ -118,13 +118,17 @@ def the_first(shown: int, total: int, what: str) -> str:
 
 def taxon_labels(tables: AnyTables, taxa: Iterable[str]) -> list[str]:
     """Names to show. An OTU or sequence variant gains its finest named rank from `lineages`."""
-    known, taxa = CheckedCohort.lineages.or_empty(tables), list(taxa)
-    known = known[known["taxon"].isin(taxa)]
-    lineages = dict(zip(known["taxon"], known["lineage"], strict=True))
-    return [_with_lineage(taxon, lineages.get(taxon)) for taxon in taxa]
+    lineages = lineages_of(tables)
+    return [taxon_label(taxon, lineages) for taxon in taxa]
 
 
-def _with_lineage(taxon: str, lineage: object) -> str:
+def lineages_of(tables: AnyTables) -> dict[str, Any]:
+    known = CheckedCohort.lineages.or_empty(tables)
+    return dict(zip(known["taxon"].tolist(), known["lineage"].tolist(), strict=True))
+
+
+def taxon_label(taxon: str, lineages: Mapping[str, Any]) -> str:
+    lineage = lineages.get(taxon)
     if not isinstance(lineage, str) or " " in taxon:
         return taxon
     names = [re.sub(r"^[a-z]__", "", part.strip()) for part in lineage.split(";")]

@@ -67,8 +67,12 @@ class ExcessScore(BaseEstimator):
         self.weights_ = np.zeros(self.limits_.shape)
         classes = np.array([counts * (1 - label), counts * label])
         summing = np.array([*classes, np.ones(len(x)), _contrast(label, balance)], x.dtype)
+        sums, last = np.zeros((len(summing), x.shape[1])), np.nan
         for limits, weights in zip(self.limits_, self.weights_, strict=True):
-            sums = (summing @ (x > limits).astype(x.dtype)).astype(float)
+            # A rare taxon's limits are all zero.
+            new, last = limits != last, limits
+            passed = x > limits if new.all() else x.compress(new, axis=1) > limits[new]
+            sums[:, new] = summing @ passed.astype(x.dtype)
             in_controls, in_cases = (sums[:2] + 0.5) / (classes.sum(axis=1, keepdims=True) + 1)
             share = sums[2] / len(x)
             evidence = _correlation(sums[3], np.sqrt(share * (1 - share)))

@@ -5,6 +5,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow.parquet
 
@@ -89,8 +90,7 @@ def _write_cohort(folder: Path, cohort: Cohort) -> None:
         for view in views:
             table = samples.table(view)
             if view not in VARIABLE_KINDS:
-                # One long column: every step reads this, and wide Parquet is slow to open.
-                table = pd.DataFrame({"value": table.to_numpy().ravel()})
+                table = _long(table.to_numpy().ravel())
             write_table(folder, f"{name}.{view}", table)
     about["lineages"] = cohort.samples.lineages.to_dict()
     (folder / "cohort.json").write_text(json.dumps(about), encoding="utf-8")
@@ -107,13 +107,29 @@ def _read_cohort(folder: Path) -> Cohort:
         for view, (scale, columns) in about[name]["views"].items():
             table = read_table(folder, f"{name}.{view}")
             if view not in VARIABLE_KINDS:
-                values = table["value"].to_numpy().reshape(len(groups), len(columns))
+                values = _cells(table, (len(groups), len(columns)))
                 table = pd.DataFrame(values, columns=columns, copy=False)
             views[view] = View(table.set_axis(groups.index), scale)
         sets[name] = Samples(views, lineages, groups, pd.Series(about["name"], groups.index))
     if (folder / "without_taxa").is_dir():
         sets["without_taxa"] = _read_cohort(folder / "without_taxa")
     return Cohort(about["name"], label=pd.Series(about["label"], sets["samples"].ids, int), **sets)
+
+
+def _long(values: np.ndarray) -> pd.DataFrame:
+    """Every step reads this, and wide Parquet is slow to open. A sparse table lists its cells."""
+    if np.count_nonzero(values) > values.size / 10:
+        return pd.DataFrame({"value": values}, copy=False)
+    cells = np.flatnonzero(values != 0)
+    return pd.DataFrame({"cell": cells, "value": values[cells]})
+
+
+def _cells(long: pd.DataFrame, shape: tuple[int, int]) -> np.ndarray:
+    if "cell" not in long:
+        return long["value"].to_numpy().reshape(shape)
+    values = np.zeros(shape)
+    values.put(long["cell"], long["value"])
+    return values
 
 
 def _write_records(folder: Path, records: Records) -> None:
