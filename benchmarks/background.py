@@ -13,8 +13,9 @@ from microbiome_assets.cohorts.examples.public import EXAMPLES
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.cohorts.views import BOTH_VIEWS
 from microbiome_assets.evaluation.background import non_cases
-from microbiome_assets.evaluation.cross_cohort import cross_cohort, train_pooled
+from microbiome_assets.evaluation.cross_cohort import cross_cohort
 from microbiome_assets.evaluation.diagnoses import other_predictions
+from microbiome_assets.evaluation.pooled import train_pooled
 
 
 def by_disease(studies: Sequence[Cohort]) -> list[Cohort]:

@@ -14,8 +14,8 @@ from microbiome_assets.cohorts.cohort import pool
 from microbiome_assets.cohorts.examples.public import EXAMPLES
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.cohorts.views import MICROBIOME
-from microbiome_assets.evaluation.cross_cohort import train_pooled
 from microbiome_assets.evaluation.frozen.scoring import score_frozen
+from microbiome_assets.evaluation.pooled import train_pooled
 from microbiome_assets.models.calibration import threshold_at
 from microbiome_assets.models.predictor import Predictor
 

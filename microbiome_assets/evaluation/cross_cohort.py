@@ -10,18 +10,17 @@ import pandas as pd
 
 from microbiome_assets.cohorts.cohort import Cohort, with_pooled_views
 from microbiome_assets.cohorts.keys import OTHERS
-from microbiome_assets.cohorts.people.links import linked
 from microbiome_assets.cohorts.results import CohortLinks
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.digests import digest
 from microbiome_assets.errors import UserError
-from microbiome_assets.evaluation.background import non_cases, pool_with, pool_without
+from microbiome_assets.evaluation.background import pool_without
 from microbiome_assets.evaluation.diagnoses import other_predictions
 from microbiome_assets.evaluation.metrics import metric_table, summarise
+from microbiome_assets.evaluation.pooled import MOST_POOLED_FITS, as_pooled, fit_named
 from microbiome_assets.evaluation.predictions import (
     Models,
-    fit_models,
     importance_rows,
     importance_table,
     prediction_rows,
@@ -29,16 +28,13 @@ from microbiome_assets.evaluation.predictions import (
     score_as_measured,
 )
 from microbiome_assets.evaluation.results import CrossCohort
-from microbiome_assets.evaluation.splits import Fold, id_order, make_folds
+from microbiome_assets.evaluation.splits import Fold, make_folds
 from microbiome_assets.evaluation.transfer import Target, Transfer, batches
-from microbiome_assets.evaluation.validation import added_value, make_models, others_of, tested_part
+from microbiome_assets.evaluation.validation import added_value, others_of, tested_part
 from microbiome_assets.models.sharing import shared_fits
 from microbiome_assets.parallel import forked_map
 
 POOLED_MODELS: tuple[str, ...] = ("ensemble", "random_forest")
-# With more cohorts than this, each pooled model leaves several out, so time grows in proportion
-# to the samples and not to their square.
-MOST_POOLED_FITS = 12
 # With fewer fits, each would lack much of the background, which then gets fits of its own.
 _FEWEST_FITS_TO_SHARE = 4
 
@@ -94,12 +90,12 @@ def cross_cohort(
     """
     if len(cohorts) > 1 and any(cohort.name == OTHERS for cohort in cohorts):
         raise UserError(f"'{OTHERS}' stands for the pooled cohorts. Rename that cohort's folder.")
-    cohorts, background = _linked(cohorts, background, links)
+    cohorts, background = as_pooled(cohorts, background, links)
     tested = cohorts if len(cohorts) > 1 else []
     targets = [Target(cohort, settings.seed) for cohort in tested]
     pairs, kept = _kept_cells(tested, earlier or Earlier(None, {}))
     by_name = {cohort.name: cohort for cohort in cohorts}
-    frozen = frozen or (lambda name: _fit(by_name[name], settings, POOLED_MODELS))
+    frozen = frozen or (lambda name: fit_named(by_name[name], settings, POOLED_MODELS))
     cells, fits = _score_frozen(tested, targets, frozen, kept)
     if len(cohorts) > 2 or background:
         fits = _score_pooled(cohorts, targets, background, settings)
@@ -124,31 +120,6 @@ def cross_cohort(
         held_out_other_predictions=pd.concat(others, ignore_index=True) if others else [],
         matrix_cells=pairs,
     )
-
-
-def train_pooled(
-    cohorts: Sequence[Cohort],
-    settings: Settings,
-    links: CohortLinks | None = None,
-    background: Sequence[Cohort] = (),
-) -> Models:
-    """The ensemble fitted on all cohorts, for each of the inputs that they share."""
-    return _fit(pool_with(*_linked(cohorts, background, links)), settings, ["ensemble"])
-
-
-def _linked(
-    cohorts: Sequence[Cohort], background: Sequence[Cohort], links: CohortLinks | None
-) -> tuple[list[Cohort], list[Cohort]]:
-    """Both with groups that hold across cohorts, and the background as non-cases."""
-    names = {cohort.name for cohort in cohorts}
-    everyone = linked([*cohorts, *background], links)
-    own = [cohort for cohort in everyone if cohort.name in names]
-    return own, [non_cases(cohort) for cohort in everyone if cohort.name not in names]
-
-
-def _fit(training: Cohort, settings: Settings, names: Sequence[str]) -> Models:
-    models = make_models(training.samples, settings, names)
-    return fit_models(models, training[id_order(training.samples.ids)])
 
 
 def _kept_cells(cohorts: Sequence[Cohort], earlier: Earlier) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -218,7 +189,7 @@ def _score_pooled(
         people = {group for cohort in tested for group in cohort.samples.groups}
         if (training := pool_without(cohorts, background, people)) is None:
             return _LeftOut()
-        models = _fit(training, settings, POOLED_MODELS if held_out else POOLED_MODELS[:1])
+        models = fit_named(training, settings, POOLED_MODELS if held_out else POOLED_MODELS[:1])
         others = {t.name: t.others for t in held_out} | {c.name: c.samples for c in aside}
         if not held_out:
             return _LeftOut(others=_others(models, training, others))
@@ -249,7 +220,7 @@ def _score_lone(
         test = tested_part(cohort, fold, folds)
         training = pool_without([cohort], background, set(test.samples.groups))
         assert training is not None
-        models = _fit(training, settings, POOLED_MODELS)
+        models = fit_named(training, settings, POOLED_MODELS)
         rows = [
             prediction_rows(
                 key, 0, fold.number, test, *score_as_measured(models, key, test.samples)

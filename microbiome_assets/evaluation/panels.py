@@ -12,8 +12,8 @@ from microbiome_assets.cohorts.people.links import linked
 from microbiome_assets.cohorts.results import CohortLinks
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.cohorts.views import MICROBIOME
-from microbiome_assets.evaluation.cross_cohort import MOST_POOLED_FITS
 from microbiome_assets.evaluation.metrics import summarise
+from microbiome_assets.evaluation.pooled import MOST_POOLED_FITS
 from microbiome_assets.evaluation.predictions import prediction_rows, prediction_table
 from microbiome_assets.evaluation.results import DatasetPanel, Panel
 from microbiome_assets.evaluation.splits import Fold, id_order, make_folds

@@ -12,7 +12,7 @@ from microbiome_assets.cohorts.limits import FEWEST_PEOPLE_PER_CLASS
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.views.shared import shared_views
 from microbiome_assets.evaluation.metrics import ModelKey
-from microbiome_assets.evaluation.predictions import Models, score_as_measured
+from microbiome_assets.evaluation.predictions import Models, has_seen_unlabelled, score_as_measured
 from microbiome_assets.evaluation.resampling import Resamples, Scored
 from microbiome_assets.stats.giveaways import giveaways_of
 
@@ -93,8 +93,7 @@ class Batch:
             if not serves(known, training.samples.view(key[1]), model.left_out_):
                 continue
             probability, call = score_as_measured(models, key, known)
-            # Only a co-trained model has learned from the unlabelled profiles.
-            for target, start, rows in unseen if getattr(model, "co_training", False) else new:
+            for target, start, rows in unseen if has_seen_unlabelled(model) else new:
                 if len(own := rows[~np.isnan(probability[start + rows])]):
                     yield Transfer(target, key, own, probability[start + own], call[start + own])
 

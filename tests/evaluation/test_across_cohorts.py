@@ -16,7 +16,8 @@ from microbiome_assets.cohorts.people.links import find_links
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.cohorts.views import MICROBIOME
-from microbiome_assets.evaluation.cross_cohort import cross_cohort, train_pooled
+from microbiome_assets.evaluation.cross_cohort import cross_cohort
+from microbiome_assets.evaluation.pooled import train_pooled
 from microbiome_assets.evaluation.verdicts import dataset_verdict
 from microbiome_assets.models.ensemble import Ensemble
 from microbiome_assets.models.predictor import Predictor

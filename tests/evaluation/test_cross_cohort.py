@@ -12,7 +12,8 @@ from microbiome_assets.cohorts.simulation import simulate_cohort
 from microbiome_assets.cohorts.views import BOTH_VIEWS, EXPOSOME, MICROBIOME
 from microbiome_assets.errors import UserError
 from microbiome_assets.evaluation import cross_cohort as module
-from microbiome_assets.evaluation.cross_cohort import Earlier, cross_cohort, train_pooled
+from microbiome_assets.evaluation.cross_cohort import Earlier, cross_cohort
+from microbiome_assets.evaluation.pooled import train_pooled
 from microbiome_assets.evaluation.predictions import fit_models
 from microbiome_assets.evaluation.validation import make_models
 from microbiome_assets.stats.basics.auroc import auroc
@@ -51,7 +52,7 @@ def pooled_fits(monkeypatch):
         trained.append(samples)
         return {("ensemble", MICROBIOME): Probe()}
 
-    monkeypatch.setattr(module, "make_models", make_probe)
+    monkeypatch.setattr("microbiome_assets.evaluation.pooled.make_models", make_probe)
     return trained
 
 

@@ -131,7 +131,7 @@ def pooled_model(
 
     from microbiome_assets.checks.pooling import pooled_members
     from microbiome_assets.evaluation.background import non_cases, pool_with
-    from microbiome_assets.evaluation.cross_cohort import train_pooled
+    from microbiome_assets.evaluation.pooled import train_pooled
     from microbiome_assets.models.predictor import Predictor
 
     members = pooled_members(cohorts, pooled_cohorts)
