@@ -129,7 +129,7 @@ def _encode(value: Any, arrays: dict[int, np.ndarray], where: str) -> Any:
     if value is None or isinstance(value, bool | int | float | str):
         return value
     if isinstance(value, list | tuple):
-        items = [_encode(item, arrays, where) for item in value]
+        items = [item if type(item) is str else _encode(item, arrays, where) for item in value]
         return items if isinstance(value, list) else {"tuple": items}
     if isinstance(value, dict) and all(isinstance(key, str) for key in value):
         return {"dict": members(value)}
@@ -167,5 +167,5 @@ def _decode(node: Any, arrays: Mapping[str, np.ndarray]) -> Any:
         case dict():
             raise ValueError(f"unknown entry {sorted(node)}")
         case list():
-            return [_decode(item, arrays) for item in node]
+            return [item if type(item) is str else _decode(item, arrays) for item in node]
     return node

@@ -26,10 +26,11 @@ def with_lineages(table: pd.DataFrame, tables: AnyTables) -> pd.DataFrame:
     for column in [name for name in table.columns.tolist() if _NAMING.match(str(name))]:
         name = _NAMING.sub("lineage", column, count=1)
         if name not in table and names_an_otu(table[column], tables):
-            lineages = lineages_of(tables)
+            lineages, (codes, taxa) = lineages_of(tables), pd.factorize(table[column])
+            own = pd.array([*(lineages.get(taxon) for taxon in taxa.tolist()), ""], "str")
             table = table.copy(deep=False)
             after = list(table.columns).index(column) + 1
-            table.insert(after, name, table[column].map(lineages).fillna(""))
+            table.insert(after, name, own.fillna("").take(codes))
     return table
 
 

@@ -99,7 +99,7 @@ def _network_taxa(
     if taxa is None:
         table = present_taxa(cohort, settings.min_prevalence)
     else:
-        table = cohort.samples.relative[taxa]
+        table = pd.DataFrame(cohort.samples.shares_of(list(taxa)), columns=taxa, copy=False)
     relative = table.to_numpy()
     varying = np.flatnonzero(np.ptp(relative, axis=0) > 1e-12 * relative.max(axis=0))
     prevalence = np.count_nonzero(relative, axis=0)[varying]
