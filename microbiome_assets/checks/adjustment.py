@@ -27,6 +27,7 @@ class ScoredCohort:
     columns: dict[str, Column]
     # Whether one saved model made the scores, so that no scored sample trained it.
     is_frozen: bool = False
+    name: str = ""
 
 
 class Adjusted(NamedTuple):

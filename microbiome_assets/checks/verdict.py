@@ -41,8 +41,8 @@ def judge(
         remark: Ends the reason.
     """
     tests, scored = signal_tests(aurocs), scored or {}
-    columns = _columns_of(next(iter(scored.values()), ()))
-    inseparable = [column for column in columns if column.standing == "inseparable"]
+    cohorts: Sequence[ScoredCohort] = next(iter(scored.values()), ())
+    inseparable = [column for column in _columns_of(cohorts) if column.standing == "inseparable"]
     adjusted = Verdict.adjusted_scores.conformed([])
     if tests.empty:
         word, reason = NO_SIGNAL, "No model could be scored on held-out samples."
@@ -66,8 +66,10 @@ def judge(
             tests["signal"] &= has_variables & (not fallen)
     if word == CONFOUNDED:
         tests["signal"] = False
-    if records := dict.fromkeys(repr(c.name) for c in columns if c.standing == "remark"):
-        remark += f" Cases and controls differ wholly in {', '.join(records)}: see the checks."
+    for cohort in cohorts:
+        if records := [repr(c.name) for c in cohort.columns.values() if c.standing == "remark"]:
+            who = f"In {cohort.name}, cases" if cohorts[1:] else "Cases"
+            remark += f" {who} and controls differ wholly in {', '.join(records)}: see the checks."
     remark = remark.strip()
     verdict = [(word, f"{reason} {remark}".strip(), remark)]
     return Verdict(verdict=verdict, signal_tests=tests, adjusted_scores=adjusted)

@@ -16,7 +16,7 @@ CHECKS: dict[str, tuple[Severity, str]] = {
     "ids_in_common": ("blocking", "The abundance table and the metadata share sample ids."),
     "both_classes": ("blocking", "There are cases and there are controls."),
     "enough_samples": ("blocking", "Each class has enough people to validate a model on."),
-    "taxa_named": ("acted", "A table whose names do not say what it holds is taken for taxa."),
+    "taxa_named": ("reported", "The names in the abundance table show that it holds taxa."),
     "samples_joined": ("acted", "Samples that lack a profile, metadata or a class are listed."),
     "empty_samples": ("acted", "Samples in which nothing was found are left out."),
     "views_joined": ("acted", "Samples that lack a view are kept, and listed."),

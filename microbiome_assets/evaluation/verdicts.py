@@ -137,4 +137,4 @@ def _scored(
 def _with_columns(cohort: Cohort, is_frozen: bool) -> ScoredCohort:
     label, person = cohort.label.to_numpy(dtype=float), pd.factorize(cohort.samples.groups)[0]
     columns = {column.name: column for column in judge_columns(cohort)}
-    return ScoredCohort(label, np.empty(0), person, columns, is_frozen)
+    return ScoredCohort(label, np.empty(0), person, columns, is_frozen, cohort.name)

@@ -311,6 +311,8 @@ SPARSE = amounts().where(amounts(seed=3) > 60, 0)
     ("name", "table", "kind"),
     [
         ("peak{}", SPARSE.round(), "metabolites"),
+        ("HMDB00000{}", SPARSE.round(), "metabolites"),
+        ("C000{}", SPARSE.round(), "metabolites"),
         ("M30{}T45", SPARSE.div(SPARSE.sum(axis=1), axis=0), "metabolites"),
         ("X12{}", amounts(), "features"),
         ("X12{}", (amounts() / 9).round(1), "features"),

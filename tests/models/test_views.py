@@ -26,8 +26,10 @@ from microbiome_assets.models.ensemble import Ensemble
 from microbiome_assets.models.predictor import Predictor
 from microbiome_assets.models.registry import make_model
 from microbiome_assets.models.saving import load_model, save_model
+from microbiome_assets.reports.frozen.card import model_card
 from microbiome_assets.reports.opening.answer import answer
 from microbiome_assets.reports.opening.views import narrower_tests
+from microbiome_assets.reports.sections.methods import cross_validation_evidence
 from microbiome_assets.stats.basics.auroc import auroc
 from microbiome_assets.stats.meta_analysis import meta_analysis
 
@@ -216,6 +218,7 @@ def test_a_model_without_taxa_predicts_evaluates_and_knows_its_own_samples():
     assert not any("taxa" in text for text in [*rows.columns, *rows.attrs["notes"]])
     assert model.predict(own, drivers=0).note.str.contains("training sample").all()
     assert evaluate(model, NEW).word == "signal"
+    assert "It reads the view acids." in model_card(model)
 
 
 def test_evaluate_uses_and_guards_a_view():
@@ -255,6 +258,8 @@ def test_samples_without_taxa_are_scored_out_of_fold_and_change_no_model():
     gains = [own.added_value.query("reference_inputs == 'microbiome'") for own in (result, alone)]
     assert list(gains[0].value) == pytest.approx(list(gains[1].value))
     assert participants(traits_of(cohort)).participants.people[:2].sum() == 80
+    assert "Only the 64 with taxa trained them." in cross_validation_evidence(result)
+    assert "Only" not in cross_validation_evidence(alone)
 
 
 def test_a_view_alone_is_judged_on_the_samples_that_have_it():

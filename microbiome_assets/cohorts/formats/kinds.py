@@ -24,10 +24,10 @@ ASSUMED_TAXA = (
     "be reads: confirm that with --holds-taxa, or else give the table as --view NAME=FILE."
 )
 _FEWEST_COMPOUNDS = 0.25
-# A numbered peak or compound, or a mass with its retention time.
+# A numbered peak or compound, a database's id for one, or a mass with its retention time.
 _PEAK = re.compile(
     r"(peak|compound|cpd|metabolite|metab|met|lipid|analyte|mz|m/z)[ _.-]?\d.*"
-    r"|M\d+(\.\d+)?T\d.*|X?\d+\.\d+[_@/]\d.*",
+    r"|(hmdb|chebi)[ _.:-]?\d+|C\d{5}|FT\d{3,}|M\d+(\.\d+)?T\d.*|X?\d+\.\d+[_@/]\d.*",
     re.IGNORECASE,
 )
 # A numbered taxon, or the form of a species' name without its Latin.

@@ -11,6 +11,7 @@ import pandas as pd
 
 from microbiome_assets.checks.results import Verdict
 from microbiome_assets.cohorts.cohort import Cohort
+from microbiome_assets.cohorts.views import MICROBIOME
 from microbiome_assets.errors import UserError
 from microbiome_assets.evaluation.participants.results import UNKNOWN
 from microbiome_assets.evaluation.results import CrossCohort, Validation
@@ -131,9 +132,10 @@ def _data(predictor: Predictor, version: Version | None, training: Training) -> 
         yield markdown_text(f"{names}Their sizes and diagnoses were not saved with this model.")
     profiler = listed(predictor.profilers) or "a profiler that the tables did not name"
     rank = f", at the rank of {predictor.settings['rank']}" * bool(predictor.settings["rank"])
-    yield markdown_text(
-        f"It reads {counted(len(predictor.genera), 'taxon', 'taxa')}{rank}, from {profiler}."
-    )
+    reads = [f"the view {view}" for view in predictor.measured_views if view != MICROBIOME]
+    if predictor.genera:
+        reads.insert(0, f"{counted(len(predictor.genera), 'taxon', 'taxa')}{rank}, from {profiler}")
+    yield markdown_text(f"It reads {', and '.join(reads)}.")
     rows = [
         (
             inputs_name(inputs),

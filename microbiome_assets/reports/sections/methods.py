@@ -6,8 +6,9 @@ from microbiome_assets.checks.results import PooledCohorts
 from microbiome_assets.cohorts.results import CheckedCohort
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.cohorts.views import MICROBIOME, measured_in, views_of
-from microbiome_assets.evaluation import cross_cohort, resampling
+from microbiome_assets.evaluation import resampling
 from microbiome_assets.evaluation.audits import abundance_forest
+from microbiome_assets.evaluation.pooled import MOST_POOLED_FITS
 from microbiome_assets.evaluation.results import (
     Ablation,
     Confounding,
@@ -26,6 +27,7 @@ from microbiome_assets.reports.scores import (
     headline,
     inputs_of,
     sets_threshold,
+    where,
 )
 from microbiome_assets.reports.sections.verdicts import VERDICT_METHOD
 from microbiome_assets.reports.wording import counted, listed, percent
@@ -54,9 +56,12 @@ _NORMALISATIONS = {
 def cross_validation_evidence(scores: Validation) -> str:
     """What a cross-validated interval rests on, and what it does not cover."""
     cases, controls = class_sizes(scores.predictions)
+    trained = where(scores.predictions, inputs=MICROBIOME)["sample_id"].nunique()
+    fewer = f" Only the {trained:,} with taxa trained them." * (0 < trained < cases + controls)
     return (
         f"It rests on {counted(cases, 'case')} and {counted(controls, 'control')}, each scored by "
-        "models that never saw them. Another hospital or laboratory can give a different score."
+        f"models that never saw them.{fewer} Another hospital or laboratory can give a different "
+        "score."
     )
 
 
@@ -169,8 +174,8 @@ def _transfer(cohorts: int, settings: Settings, tables: AnyTables) -> str:
     )
     turns = (
         "Each cohort was left out in turn"
-        if cohorts <= cross_cohort.MOST_POOLED_FITS
-        else f"The cohorts were dealt into {cross_cohort.MOST_POOLED_FITS} groups. Each group was "
+        if cohorts <= MOST_POOLED_FITS
+        else f"The cohorts were dealt into {MOST_POOLED_FITS} groups. Each group was "
         "left out in turn"
     )
     return (

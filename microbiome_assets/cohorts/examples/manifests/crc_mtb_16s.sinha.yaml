@@ -15,6 +15,7 @@ metadata:
   url: https://raw.githubusercontent.com/borenstein-lab/microbiome-metabolome-curated-data/89a519d8c832008fbc6e650453e83e2f04858d02/data/processed_data/SINHA_CRC_2016/metadata.tsv
   sha256: b8d6e3183800bb3850949f72ae211569ffb58f07e357468f666b367ea8feb5d4
 label: {column: Study.Group, case: [1], control: [0]}
+diagnoses: {1: colorectal cancer, 0: no colorectal cancer}
 exposures:
   - Age
   - {name: Gender, recode: {Female: 1, Male: 0}}
