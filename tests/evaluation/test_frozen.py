@@ -11,7 +11,9 @@ import microbiome_assets as ma
 from microbiome_assets.cohorts.simulation import simulate_cohort
 from microbiome_assets.errors import UserError
 from microbiome_assets.evaluation.frozen.reading import as_model_reads
-from microbiome_assets.evaluation.frozen.scoring import score_frozen
+from microbiome_assets.evaluation.frozen.scoring import LOCAL_CONTROL, score_frozen
+from microbiome_assets.evaluation.frozen.training import recognising
+from microbiome_assets.models.saving import save_model
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -82,13 +84,47 @@ def test_a_word_with_two_meanings_is_refused_where_the_recipe_cannot_be_used():
     assert read({"gender": SEXES}, variable | {"recode": MADE[0]["recode"]}) == IS_MALE
 
 
+def rerun(cohort):
+    taxa, random = cohort.samples.abundance.copy(), np.random.default_rng(0)
+    taxa[:] = [random.multinomial(r.sum(), r / r.sum()) for r in taxa.to_numpy()]
+    return cohort_of(cohort, {}, taxa)
+
+
+def saved_without_sketches(predictor, folder):
+    training = {name: own for name, own in vars(predictor.training).items() if "sketch" not in name}
+    local = {name: own for name, own in predictor.local.items() if "sketch" not in name}
+    save_model(vars(predictor) | {"training": training, "local": local}, folder)
+    return ma.Predictor.load(folder)
+
+
 @pytest.mark.parametrize("use", [ma.evaluate, ma.local_threshold])
-def test_the_reruns_in_a_training_table_do_not_pass_for_new_people(use):
+def test_a_table_of_reruns_alone_is_no_test(use, tmp_path):
+    model().save(tmp_path / "model")
+    with pytest.raises(UserError, match=r"^(\d+) of the cohort's \1 people"):
+        use(tmp_path / "model", rerun(OLD))
+
+
+def test_reruns_of_the_controls_of_a_local_threshold_are_left_out(tmp_path):
+    ma.local_threshold(model(), cohort_of(NEW, {})).save(tmp_path / "model")
+    seen = score_frozen(ma.Predictor.load(tmp_path / "model"), rerun(NEW)).seen
+    assert seen == dict.fromkeys(NEW.samples.ids[NEW.label == 0], LOCAL_CONTROL)
+
+
+def test_a_model_without_sketches_knows_copies_and_learns_reruns_from_its_tables(tmp_path):
+    site = cohort_of(NEW, {})
+    older = saved_without_sketches(ma.local_threshold(model(), site), tmp_path / "model")
+    assert len(score_frozen(older, site).seen) == 20
+    with pytest.raises(UserError, match="40 of the cohort's 40 people"):
+        ma.evaluate(recognising(older, [OLD.samples.abundance]), rerun(OLD))
+
+
+@pytest.mark.parametrize("use", [ma.evaluate, ma.local_threshold])
+def test_the_reruns_in_a_training_table_do_not_pass_for_new_people(use, tmp_path):
     taxa, random = OLD.samples.abundance.copy(), np.random.default_rng(0)
     rows = [*np.flatnonzero(OLD.label == 1)[:4], *np.flatnonzero(OLD.label == 0)[:4]]
     taxa.iloc[rows] = [random.multinomial(r.sum(), r / r.sum()) for r in taxa.to_numpy()[rows]]
     with pytest.raises(UserError, match="so it is no test"):
-        use(model(), cohort_of(OLD, {}, taxa))
+        use(saved_without_sketches(model(), tmp_path / "model"), cohort_of(OLD, {}, taxa))
 
 
 def test_the_controls_of_a_local_threshold_leave_a_few_cases_a_test():

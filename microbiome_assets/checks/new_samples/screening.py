@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from microbiome_assets.checks.new_samples.fingerprints import has_fingerprint
 from microbiome_assets.checks.new_samples.measurements import column_fault, is_impossible
 from microbiome_assets.checks.new_samples.names import MIN_COVERAGE
 from microbiome_assets.checks.new_samples.numbering import is_renumbered
@@ -30,7 +29,7 @@ class Screening:
     Attributes:
         coverage, detected: The share of its abundance in the model's taxa, and their number.
         faults: Why it cannot be scored, or "".
-        in_training: Whether its profile is that of a training sample.
+        in_training: Whether its profile is that of a training sample, or of a re-run of one.
         views: Whether it has enough of each further view that is given.
     """
 
@@ -57,8 +56,7 @@ def screen(samples: Samples, training: TrainingSummary) -> Screening:
         for at, fault in zip(np.flatnonzero(is_known), own, strict=True):
             faults[at] = fault and f"{fault}. {_AS_PROFILED.removesuffix('.')}"
     faults = [a or b for a, b in zip(faults, _variable_faults(samples, training), strict=True)]
-    in_training = has_fingerprint(shares, training.marks, training.mark_shares)
-    in_training |= training.recognises_views(samples)
+    in_training = training.recognises(shares) | training.recognises_views(samples)
     views = {}
     for name in (name for name in training.views if name in samples.views):
         found = training.views[name].screen(samples.views[name])

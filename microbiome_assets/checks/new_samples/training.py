@@ -8,10 +8,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from microbiome_assets.checks.new_samples.fingerprints import fingerprints_of
+from microbiome_assets.checks.new_samples.fingerprints import fingerprints_of, has_fingerprint
 from microbiome_assets.checks.new_samples.further_views import ViewSummary
 from microbiome_assets.checks.new_samples.measurements import quantiles_of
 from microbiome_assets.checks.new_samples.shapes import Shapes
+from microbiome_assets.checks.new_samples.sketches import SKETCH_SIZE, is_rerun, sketches_of
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.taxa.lineages import genera_of
 
@@ -34,6 +35,7 @@ class TrainingSummary:
         has_lineages: Whether a new table's lineages can be compared with the model's.
         is_estimate: Whether it was inferred from a model that kept no summary.
         views: The same for each further view.
+        sketches, sketch_radii: By which re-runs of the samples are known. Older models have none.
     """
 
     taxa: list[str]
@@ -49,6 +51,8 @@ class TrainingSummary:
     has_lineages: bool
     is_estimate: bool = False
     views: dict[str, ViewSummary] = field(default_factory=dict)
+    sketches: np.ndarray = field(default_factory=lambda: np.empty((0, SKETCH_SIZE), np.float32))
+    sketch_radii: np.ndarray = field(default_factory=lambda: np.empty(0))
 
     @classmethod
     def of(cls, samples: Samples, label: np.ndarray, effect: np.ndarray) -> TrainingSummary:
@@ -60,6 +64,7 @@ class TrainingSummary:
         variance = np.einsum("ij,ij->j", logs, logs) / holders - mean**2
         by_class = [present[label == kind].mean(axis=0) for kind in np.unique(label)]
         numbers = samples.variables.select_dtypes("number")
+        sketches, radii = sketches_of(shares)
         return cls(
             samples.abundance.columns.tolist(),
             present.mean(axis=0),
@@ -75,6 +80,8 @@ class TrainingSummary:
                 name: ViewSummary(name).fit(view, label)
                 for name, view in samples.further_views.items()
             },
+            sketches=sketches,
+            sketch_radii=radii,
         )
 
     @classmethod
@@ -109,6 +116,8 @@ class TrainingSummary:
             measurements=dict(measurements),
             marks=summary.marks[:0],
             mark_shares=summary.mark_shares[:0],
+            sketches=summary.sketches[:0],
+            sketch_radii=summary.sketch_radii[:0],
             is_estimate=True,
         )
 
@@ -117,6 +126,11 @@ class TrainingSummary:
         """Each taxon's share of what moves the model's score from one sample to the next."""
         variance = self.effect**2 * np.minimum(self.prevalence, 0.5)
         return variance / (variance.sum() or 1)
+
+    def recognises(self, shares: np.ndarray) -> np.ndarray:
+        """Which samples, given on `taxa`, are copies or re-runs of a training sample."""
+        is_copy = has_fingerprint(shares, self.marks, self.mark_shares)
+        return is_copy | is_rerun(shares, self.sketches, self.sketch_radii)
 
     def view_marks(self, samples: Samples) -> dict[str, np.ndarray]:
         """By view, the values by which these samples can be recognised."""

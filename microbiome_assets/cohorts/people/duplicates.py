@@ -38,8 +38,7 @@ def close_pairs(roots: np.ndarray) -> np.ndarray:
     if len(telling) < 2:
         return np.empty((0, 2), dtype=int)
     roots = roots[telling] if len(telling) < len(roots) else roots
-    # The fifth neighbour, so that a study in triplicate still shows how far apart people are.
-    neighbour = min(5, len(roots) - 1)
+    neighbour = usual_neighbour(len(roots))
     usual, pairs, distances = np.empty(len(roots)), [], []
     for start in range(0, len(roots), _BLOCK):
         block = 1 - roots[start : start + _BLOCK] @ roots.T
@@ -50,12 +49,27 @@ def close_pairs(roots: np.ndarray) -> np.ndarray:
         pairs.append(np.column_stack([rows + start, nearest[rows, ranks]]))
         distances.append(near[rows, ranks])
     found, distance = np.vstack(pairs), np.concatenate(distances)
-    # With d free dimensions, neighbours within a share s of a squared distance thin out as s^(d/2).
-    dimensions = np.median(np.count_nonzero(roots, axis=1)) - 1
-    by_chance = (FALSE_ALARM_RATE / (neighbour * len(roots))) ** (2 / dimensions)
-    farthest = min(SHARE_OF_USUAL_DISTANCE, by_chance) * np.median(usual)
-    found = found[distance <= max(farthest, _ROUNDING)]
+    found = found[distance <= farthest_replicate(usual, np.count_nonzero(roots, axis=1))]
     return telling[np.unique(np.sort(found[found[:, 0] != found[:, 1]], axis=1), axis=0)]
+
+
+def usual_neighbour(profiles: int) -> int:
+    """The fifth, so that a study in triplicate still shows how far apart people are."""
+    return min(5, profiles - 1)
+
+
+def farthest_replicate(usual: np.ndarray, taxa: np.ndarray) -> float:
+    """The distance up to which two profiles of a cohort are one.
+
+    Args:
+        usual: How far its profiles, or a fair part of them, are from their `usual_neighbour`.
+        taxa: How many each of its profiles holds.
+    """
+    # With d free dimensions, neighbours within a share s of a squared distance thin out as s^(d/2).
+    dimensions = np.median(taxa) - 1
+    by_chance = (FALSE_ALARM_RATE / (usual_neighbour(len(taxa)) * len(taxa))) ** (2 / dimensions)
+    farthest = min(SHARE_OF_USUAL_DISTANCE, by_chance) * np.median(usual)
+    return float(np.clip(farthest, _ROUNDING, FARTHEST_REPLICATE))
 
 
 def join_groups(groups: Sequence[str], pairs: np.ndarray) -> list[str]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from microbiome_assets.checks.new_samples.fingerprints import has_fingerprint
+from microbiome_assets.checks.new_samples.sketches import is_rerun
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.findings import left_out_notes
 from microbiome_assets.cohorts.formats.profiles import UNKNOWN_PROFILER
@@ -108,7 +109,7 @@ def score_frozen(
 
 
 def _refuse_too_few_new(groups: pd.Series, seen: dict[str, str]) -> None:
-    """The rest of a training table may be just the re-runs, which have other fingerprints.
+    """The rest of a training table may be just the re-runs that were not recognised.
 
     The controls of a local threshold do not count against it: no probability was fitted to them.
     """
@@ -150,10 +151,12 @@ def _seen(
     """The samples that made the model what it is, and all others of the same people."""
     training, local = predictor.training, predictor.local
     shares = samples.shares_of(training.taxa)
-    is_trained = has_fingerprint(shares, training.marks, training.mark_shares)
+    is_trained = training.recognises(shares)
     marked = [(is_trained | training.recognises_views(samples), TRAINING_SAMPLE, TRAINING_PERSON)]
     if local:
         is_local = has_fingerprint(shares, local["marks"], local["mark_shares"])
+        if "mark_sketches" in local:
+            is_local |= is_rerun(shares, *local["mark_sketches"])
         is_local |= training.recognises_views(samples, local.get("marks_in_views", {}))
         marked.insert(0, (is_local, LOCAL_CONTROL, LOCAL_PERSON))
     linked = [g for part in cohort.parts.values() for g in part.groups[part.ids.isin(shared)]]

@@ -12,6 +12,7 @@ import pandas as pd
 from scipy.special import betaincinv
 
 from microbiome_assets.checks.new_samples.fingerprints import fingerprints_of
+from microbiome_assets.checks.new_samples.sketches import sketches_of
 from microbiome_assets.cohorts.assembly import Assembly
 from microbiome_assets.cohorts.cohort import Cohort
 from microbiome_assets.cohorts.findings import left_out_notes
@@ -104,7 +105,8 @@ def local_threshold(
         notes.append(f"Too few controls have all of {', '.join(dropped)}: not served.")
     if (fewest := min(record["controls"] for record in records)) < advised_controls(target):
         notes.append(f"{fewest} controls are few: give {advised_controls(target)} or more.")
-    marks, shares = fingerprints_of(found.samples.shares_of(predictor.training.taxa))
+    shares = found.samples.shares_of(predictor.training.taxa)
+    marks, mark_shares = fingerprints_of(shares)
     clinical = {view for inputs in enough for view in views_of(inputs)}
     models = {
         i: copy(m)
@@ -128,7 +130,8 @@ def local_threshold(
             "thresholds": records,
             "notes": notes,
             "marks": marks,
-            "mark_shares": shares,
+            "mark_shares": mark_shares,
+            "mark_sketches": sketches_of(shares),
             "marks_in_views": predictor.training.view_marks(found.samples),
         },
     )

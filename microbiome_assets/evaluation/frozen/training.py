@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from microbiome_assets.checks.new_samples.fingerprints import fingerprints_of
+from microbiome_assets.checks.new_samples.sketches import sketches_of
 from microbiome_assets.cohorts.new_samples import Table
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.errors import UserError
@@ -19,13 +20,20 @@ def recognising(predictor: Predictor, tables: Sequence[Table]) -> Predictor:
     """The same model, which also takes the samples of these abundance tables for its own."""
     training = predictor.training
     for table in tables:
-        marks, shares = fingerprints_of(predictor.read(table)[0].shares_of(training.taxa))
+        profiles = predictor.read(table)[0].shares_of(training.taxa)
+        (marks, shares), (sketches, radii) = fingerprints_of(profiles), sketches_of(profiles)
         if len(training.marks):
             marks, shares = (
                 np.vstack([training.marks, marks]),
                 np.vstack([training.mark_shares, shares]),
             )
-        training = replace(training, marks=marks, mark_shares=shares)
+        training = replace(
+            training,
+            marks=marks,
+            mark_shares=shares,
+            sketches=np.vstack([training.sketches, sketches]),
+            sketch_radii=np.concatenate([training.sketch_radii, radii]),
+        )
     return replace(predictor, training=training)
 
 
