@@ -18,7 +18,7 @@ from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.cohorts.simulation import simulate_cohort
 from microbiome_assets.errors import UserError
 from microbiome_assets.evaluation import cross_cohort as across
-from microbiome_assets.evaluation import validation
+from microbiome_assets.evaluation import pooled, validation
 from microbiome_assets.evaluation.background import non_cases, pool_with
 from microbiome_assets.evaluation.diagnoses import called_share, cohort_diagnoses, other_diagnoses
 from microbiome_assets.evaluation.external import Outsider, external_metrics
@@ -61,7 +61,7 @@ class Recogniser(CohortModel):
 
 @pytest.fixture
 def recognisers(monkeypatch):
-    for module in (validation, across):
+    for module in (validation, pooled):
         monkeypatch.setattr(
             module, "make_models", lambda *_: {("ensemble", "microbiome"): Recogniser()}
         )
@@ -199,7 +199,7 @@ def test_background_without_a_further_view_leaves_it_in_the_model():
     own = study(0)
     acids = pd.DataFrame(np.random.default_rng(0).random((40, 5)), own.samples.ids)
     own = replace(own, samples=own.samples.with_view("acids", acids, "concentration"))
-    models = across.train_pooled([own], Settings(), background=[patients(1)])
+    models = pooled.train_pooled([own], Settings(), background=[patients(1)])
     model = models["ensemble", "microbiome+acids"]
     assert model.inputs_ == "microbiome+acids"
     assert not model.left_out_

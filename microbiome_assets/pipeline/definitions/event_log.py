@@ -6,7 +6,7 @@ from typing import Any, Self
 
 # Private by its name, but it is the one that Dagster's manual gives for `dagster.yaml`.
 from dagster._core.storage.event_log import SqliteEventLogStorage
-from sqlalchemy import Connection, Engine, NullPool, create_engine
+from sqlalchemy import Connection, Engine, NullPool, create_engine, inspect
 
 _INDEX = "index"
 _WAIT = {"timeout": 60}
@@ -33,6 +33,10 @@ class EventLog(SqliteEventLogStorage):
 
     def run_connection(self, run_id: str | None = None) -> AbstractContextManager[Connection]:
         return self._run_engine(run_id).begin()
+
+    def has_table(self, table_name: str) -> bool:
+        with self.index_connection() as connection:
+            return inspect(connection).has_table(table_name)
 
     def wipe(self) -> None:
         self._run_engine.cache_clear()

@@ -5,7 +5,6 @@ assets only wait for these workers, and then report what was stored.
 """
 
 import traceback
-from collections import deque
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -30,6 +29,7 @@ from microbiome_assets.pipeline.running.preloading import modules_of, preload
 from microbiome_assets.pipeline.steps.catalogue import STEPS, leads_to
 from microbiome_assets.pipeline.storage.shelf import Shelf
 
+_CHECKED = "checked_cohort"
 _LARGE_CELLS, _CORES_A_LARGE_STEP = 8_000_000, 4
 
 
@@ -50,15 +50,13 @@ class Crew:
         self.pool: Pool[tuple[str, str]] = Pool(core_count())
         # Each target's steps that wait or run.
         self.unfinished: dict[str, list[str]] = {}
-        self._models: dict[str, tuple[str, ...]] = {}
-        self._unloaded: deque[str] = deque()
+        self._modules: dict[str, None] = {}
         self._cells: dict[str, int] = {}
 
     def add(self, target: Target) -> None:
         self.unfinished[target.key] = sorted(target.steps, key=_urgency)
-        self._models[target.key] = target.models
-        for name in self.unfinished[target.key]:
-            self._unloaded += modules_of(name, target.models)
+        for name in target.steps:
+            self._modules |= dict.fromkeys(modules_of(name, target.models))
 
     def drop(self, target: Target) -> None:
         """Start no more of this target's steps."""
@@ -72,19 +70,13 @@ class Crew:
             for name in names:
                 is_ready = _earlier(name).isdisjoint(names) and (key, name) not in self.pool.busy
                 if is_ready and self.pool.has_room and self._has_memory_for(key):
-                    for module in (modules := modules_of(name, self._models[key])):
-                        preload(module)
-                    job = partial(_compute, self.project, key, name, self.reuse)
-                    self.pool.start((key, name), job, modules)
-        # The models' libraries load while the files are being read.
-        while self._unloaded and not wait(self.pool.lines, timeout=0):
-            preload(self._unloaded.popleft())
+                    self._start(key, name)
 
     def outcomes(self) -> Iterator[Outcome]:
         """Of the steps that have ended by now."""
         for (key, name), error in self.pool.finished(if_killed=UserError(KILLED)):
             self.unfinished[key].remove(name)
-            if name == "checked_cohort":
+            if name == _CHECKED:
                 self._cells.clear()
             self._forget_finished()
             yield Outcome(key, name, error)
@@ -98,6 +90,16 @@ class Crew:
             self.start_what_is_ready()
             yield from ended
 
+    def _start(self, key: str, name: str) -> None:
+        """The models' libraries load while the first cohort is checked, and not before."""
+        is_reading = name == _CHECKED or name in _earlier(_CHECKED)
+        modules = modules_of(name, ()) if is_reading else self._modules
+        preload(modules)
+        job = partial(_compute, self.project, key, name, self.reuse)
+        self.pool.start((key, name), job, modules)
+        if name == _CHECKED:
+            preload(self._modules)
+
     def _has_memory_for(self, key: str) -> bool:
         """Each step holds copies of a large table, and can keep several cores busy by itself."""
         large = [other for other, _ in self.pool.busy if self._is_large(other)]
@@ -106,7 +108,7 @@ class Crew:
     def _is_large(self, key: str) -> bool:
         if key not in self._cells:
             own = [one for one in self.project.cohort_keys() if key in (one, dataset_of(one))]
-            records = [Shelf(self.project, one, "checked_cohort").record() for one in own]
+            records = [Shelf(self.project, one, _CHECKED).record() for one in own]
             self._cells[key] = sum(int(r.numbers.get(CELLS, 0)) for r in records if r)
         return self._cells[key] > _LARGE_CELLS
 

@@ -5,6 +5,7 @@ import inspect
 import os
 import re
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
 from importlib import import_module
@@ -27,20 +28,22 @@ def modules_of(name: str, models: tuple[str, ...]) -> list[str]:
     return modules
 
 
-def preload(module: str) -> None:
+def preload(modules: Iterable[str]) -> None:
     # The workers fill the cores themselves.
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ[variable] = "1"
     # Arrow's own allocator would keep the memory of every table that a worker has ever read.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
-    if not CAN_FORK or module in sys.modules:
+    unloaded = [module for module in modules if module not in sys.modules]
+    if not (CAN_FORK and unloaded):
         return
     # Libraries make no garbage to speak of, and looking for it takes a fifth of their import.
     gc.disable()
     try:
-        # The step that needs it will fail with the cause, and the others can be made.
-        with suppress(ImportError):
-            import_module(module)
+        for module in unloaded:
+            # The step that needs it will fail with the cause, and the others can be made.
+            with suppress(ImportError):
+                import_module(module)
         if "microbiome_assets.models.base" in sys.modules:
             import_module("microbiome_assets.compiled").start_numba()
     finally:

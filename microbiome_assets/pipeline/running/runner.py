@@ -21,6 +21,7 @@ from microbiome_assets.pipeline.privacy import keep_private
 from microbiome_assets.pipeline.project import Project, dataset_of
 from microbiome_assets.pipeline.running.crew import Crew, Outcome, awaiting
 from microbiome_assets.pipeline.running.pool import KILLED, Pool
+from microbiome_assets.pipeline.running.preloading import preload
 from microbiome_assets.pipeline.steps.catalogue import STEPS
 from microbiome_assets.pipeline.storage.shelf import Record, Shelf
 
@@ -224,6 +225,7 @@ def _launch(
     line: Connection,
 ) -> str:
     # Imported here, so that the command's own process and the crew never load Dagster.
+    preload(["microbiome_assets.pipeline.definitions.event_log"])
     from microbiome_assets.pipeline.definitions.launch import launch
 
     with awaiting(target.steps if is_local else (), chain(known, iter(line.recv, None))):

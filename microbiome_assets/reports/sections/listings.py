@@ -14,6 +14,7 @@ _CHECKS = {
     "depth_confounding": "Sequencing depth",
     "host_confounding": "Host share",
     "label_copies": "Columns that equal the diagnosis",
+    "taxa_named": "Taking the table for taxa",
     "batch_confounding": "Batch",
     "age_confounding": "Age",
 }
