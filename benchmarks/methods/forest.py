@@ -28,6 +28,7 @@ def rows() -> Iterator[Row]:
     ages = cohort.samples.exposures["Age"].to_numpy()
     yield from _forest_rows("Baxter's ages", x, ages, repeats=3)
     yield from _imputation_rows()
+    yield from _wide_imputation_rows()
 
 
 def _forest_rows(name: str, x: np.ndarray, y: np.ndarray, repeats: int) -> Iterator[Row]:
@@ -72,6 +73,19 @@ def _imputation_rows() -> Iterator[Row]:
         share=1 / 3,
     ) or recorded("R missForest 1.5", 2.92)
     yield against("missForest, Baxter", seconds, peer, aim=8)
+
+
+def _wide_imputation_rows() -> Iterator[Row]:
+    """Real measurements stand in for many exposures, with a tenth of each hidden."""
+    table = example("crc_mtb_16s.sinha").samples.table("metabolites")
+    hidden = table.mask(np.random.default_rng(0).random(table.shape) < 0.1)
+    for width in (20, 200):
+        runs = [
+            partial(MissForest(random_state=seed).fit_transform, hidden.iloc[:, :width])
+            for seed in (1, 2, 3)
+        ]
+        seconds = float(np.mean([cpu_seconds(run) for run in runs]))
+        yield Row(f"missForest, {width} of Sinha's metabolites", seconds)
 
 
 def _baxter_clinical() -> pd.DataFrame:

@@ -13,10 +13,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.models.forest import ForestClassifier, ForestRegressor
+from microbiome_assets.stats.basics.correlation import centred_ranks, unit_columns
 from microbiome_assets.stats.inputs.categories import as_floats, categories
 
 # A node of so few samples is not split. Finer trees are slower, and impute no better.
 _NODE_SIZE = 5
+# Further ones would mostly dilute the forests, and make the time grow faster than the columns.
+_MOST_PREDICTORS = 30
+_MOST_LEVELS_COMPARED = 5
 
 
 class _OnDemand(list[Any]):
@@ -51,6 +55,7 @@ class MissForest(TransformerMixin, BaseEstimator):
     Attributes:
         levels_: Each column's categories, commonest first, or None for a numeric column.
         n_iter_: The passes whose result was kept.
+        nearest_: In a wide table, the columns that predict each. Otherwise all the others do.
 
     Example:
         >>> work = ["yes"] * 45 + ["no"] * 14 + [None]
@@ -58,6 +63,8 @@ class MissForest(TransformerMixin, BaseEstimator):
         >>> MissForest(random_state=0).fit_transform(table)["work"].iloc[-1]
         'no'
     """
+
+    nearest_: np.ndarray | None = None
 
     def __init__(
         self,
@@ -92,7 +99,7 @@ class MissForest(TransformerMixin, BaseEstimator):
         for _ in range(self.n_iter_):
             before = values.copy()
             for position in needed:
-                _predict_gaps(self.forests_[position], values, gaps, self.order_[position])
+                self._predict_gaps(self.forests_[position], values, gaps, self.order_[position])
             if np.array_equal(values, before):
                 break
         return self._filled(table, values, gaps)
@@ -106,6 +113,8 @@ class MissForest(TransformerMixin, BaseEstimator):
         is_number = np.array([levels is None for levels in self.levels_], bool)
         self.start_ = np.where(is_number, np.where(gaps, 0, values).sum(axis=0) / known, 0)
         values = np.where(gaps, self.start_, values)
+        is_wide = values.shape[1] > _MOST_PREDICTORS + 1
+        self.nearest_ = _nearest(values, gaps, is_number) if is_wide else None
         varying = (values != values[:1]).any(axis=0)
         self.order_ = [
             int(column)
@@ -120,7 +129,7 @@ class MissForest(TransformerMixin, BaseEstimator):
             updated, refitted = values.copy(), {}
             for column in incomplete:
                 refitted[column] = self._forest(updated, gaps, column, new_seed())
-                _predict_gaps(refitted[column], updated, gaps, column)
+                self._predict_gaps(refitted[column], updated, gaps, column)
             change = _change(values, updated, is_number)
             if not (change < last_change).any():
                 break
@@ -142,10 +151,10 @@ class MissForest(TransformerMixin, BaseEstimator):
         self, values: np.ndarray, gaps: np.ndarray, column: int, seed: np.integer
     ) -> ForestClassifier | ForestRegressor:
         levels, target, rows = self.levels_[column], values[:, column], ~gaps[:, column]
-        predictors = np.delete(values, column, axis=1)
+        predictors = self._predictors(values, column)
         settings: dict[str, Any] = {
             "n_estimators": self.n_estimators,
-            "max_features": int(np.sqrt(values.shape[1])),
+            "max_features": int(np.sqrt(predictors.shape[1] + 1)),
             "min_samples_split": _NODE_SIZE + 1,
             "random_state": int(seed),
         }
@@ -154,6 +163,15 @@ class MissForest(TransformerMixin, BaseEstimator):
         rows = rows & (target < len(levels))
         forest = ForestClassifier(class_weight="balanced", **settings)
         return forest.fit(predictors[rows], target[rows].astype(int))
+
+    def _predictors(self, values: np.ndarray, column: int) -> np.ndarray:
+        if self.nearest_ is None:
+            return np.delete(values, column, axis=1)
+        return values.take(self.nearest_[column], axis=1)
+
+    def _predict_gaps(self, forest: Any, values: np.ndarray, gaps: np.ndarray, column: int) -> None:
+        rows = gaps[:, column]
+        values[rows, column] = forest.predict(self._predictors(values[rows], column))
 
     def _coded(self, table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         """Numbers as they are and categories by position, and where the gaps are."""
@@ -196,9 +214,21 @@ def impute_variables(samples: Samples, seed: int) -> Samples:
     return samples.with_tables(tables)
 
 
-def _predict_gaps(forest: Any, values: np.ndarray, gaps: np.ndarray, column: int) -> None:
-    rows = gaps[:, column]
-    values[rows, column] = forest.predict(np.delete(values[rows], column, axis=1))
+def _nearest(values: np.ndarray, gaps: np.ndarray, is_number: np.ndarray) -> np.ndarray:
+    """By the strongest correlation of levels, of ranks, or of distances from the middle rank."""
+    codings = []
+    for column, known, is_measured in zip(values.T, ~gaps.T, is_number, strict=True):
+        own = column[known, None] == np.arange(_MOST_LEVELS_COMPARED)
+        if is_measured:
+            ranks = centred_ranks(column[known, None])
+            own = np.column_stack([ranks, np.abs(ranks)])
+        codings.append(np.zeros((len(values), own.shape[1])))
+        codings[-1][known] = own - own.sum(axis=0) / max(len(own), 1)
+    units = unit_columns(np.hstack(codings))
+    starts = np.cumsum([0, *(coding.shape[1] for coding in codings[:-1])])
+    ties = np.maximum.reduceat(np.maximum.reduceat(np.abs(units.T @ units), starts), starts, axis=1)
+    np.fill_diagonal(ties, -1)
+    return np.argsort(-ties, axis=1, kind="stable")[:, :_MOST_PREDICTORS].copy()
 
 
 def _change(old: np.ndarray, new: np.ndarray, is_number: np.ndarray) -> np.ndarray:

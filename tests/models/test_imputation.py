@@ -96,6 +96,21 @@ def test_a_forest_is_grown_when_a_gap_or_a_copy_needs_it(people, monkeypatch, tm
     assert grown == [0, 1, 2]
 
 
+def test_a_wide_table_fills_each_column_from_those_that_go_with_it(tmp_path):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(200, 120))).add_prefix("noise")
+    table["squared"] = table["noise70"] ** 2
+    table["band"] = pd.cut(table["noise90"], [-9, -0.5, 0.5, 9], labels=list("bac")).astype(str)
+    hidden = table.assign(**{name: table[name].iloc[40:] for name in ("squared", "band")})
+    imputer = MissForest(random_state=0).fit(hidden.iloc[20:])
+    assert imputer.nearest_[-2:, 0].tolist() == [70, 90]
+    filled = imputer.transform(hidden.iloc[:40])
+    assert filled["squared"].corr(table["squared"]) > 0.7
+    assert (filled["band"] == table["band"].iloc[:40]).mean() > 0.85
+    save_model(imputer, tmp_path / "model")
+    assert load_model(tmp_path / "model").transform(hidden.iloc[:40]).equals(filled)
+
+
 def test_text_in_a_numeric_variable_is_refused(people):
     with pytest.raises(UserError, match="'age' held numbers"):
         MissForest(5).fit(people).transform(pd.DataFrame({"age": ["old"]}))
