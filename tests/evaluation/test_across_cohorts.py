@@ -71,6 +71,13 @@ def verdict_on(*cohorts):
     return dataset_verdict(members, dict.fromkeys(pooled.names, sound), pooled, across)
 
 
+def test_the_verdict_names_the_cohort_whose_classes_come_from_two_papers():
+    north, south = cohort("north", people(40, 1)), cohort("south", people(40, 2))
+    papers = south.label.map({0: "26408641", 1: "31719139"}).to_frame("PMID")
+    reason = verdict_on(north, replace(south, records=Records(metadata=papers))).reason
+    assert "In south, cases and controls differ wholly in 'PMID'" in reason
+
+
 @pytest.mark.parametrize("shared", [1, 12, 40])
 def test_second_samples_are_found_without_any_id(shared):
     first = people(40, 1)
