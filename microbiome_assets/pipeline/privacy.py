@@ -6,6 +6,7 @@ import stat
 import tempfile
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import yaml
 
@@ -27,7 +28,7 @@ def keep_private(project: Project) -> None:
     os.environ.setdefault("MPLCONFIGDIR", str(project.cache / "matplotlib"))
 
 
-def dagster_settings(project: Project) -> str:
+def dagster_settings(project: Project) -> dict[str, Any]:
     """The project's `dagster.yaml`, with telemetry and the UI's sign-up form off."""
     own = project.root / "dagster.yaml"
     try:
@@ -41,12 +42,18 @@ def dagster_settings(project: Project) -> str:
     quiet = {"python_logs": {"python_log_level": "INFO"}}
     settings = quiet | (settings or {}) | off
     if settings.keys().isdisjoint({"storage", "event_log_storage"}):
-        settings["event_log_storage"] = {
-            "module": "microbiome_assets.pipeline.definitions.event_log",
-            "class": "EventLog",
-            "config": {"base_dir": str(plain_dagster_home(project) / "history/runs")},
-        }
-    return yaml.safe_dump(settings)
+        settings |= EVENT_LOG_AT_HOME
+    return settings
+
+
+def event_log_at(home: object) -> dict[str, Any]:
+    module = "microbiome_assets.pipeline.definitions.event_log"
+    own = {"module": module, "class": "EventLog", "config": {"base_dir": home}}
+    return {"event_log_storage": own}
+
+
+# By the variable, so that the file stays right in a project that is moved or copied.
+EVENT_LOG_AT_HOME = event_log_at({"env": "DAGSTER_HOME"})
 
 
 def plain_dagster_home(project: Project) -> Path:

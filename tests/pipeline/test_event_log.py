@@ -44,6 +44,17 @@ def test_a_runs_page_hears_of_an_event_while_the_run_goes_on(tmp_path):
         assert heard.wait(30)
 
 
+def test_plain_dagster_finds_the_history_of_a_project_that_was_moved(tmp_path, monkeypatch):
+    project = make_project(tmp_path / "old")
+    with open_history(project) as instance:
+        dg.materialize([counted], instance=instance)
+    home = project.root.rename(tmp_path / "new") / ".dagster"
+    monkeypatch.setenv("DAGSTER_HOME", str(home))
+    with dg.DagsterInstance.from_config(str(home)) as instance:
+        assert instance.all_asset_keys() == [counted.key]
+    assert not project.root.exists()
+
+
 def test_a_users_own_storage_is_left_alone(tmp_path):
     project = make_project(tmp_path / "project")
     settings = f"storage: {{sqlite: {{base_dir: '{tmp_path / 'elsewhere'}'}}}}"

@@ -22,7 +22,8 @@ class EventLog(SqliteEventLogStorage):
 
     @classmethod
     def from_config_value(cls, inst_data: Any, config_value: Any) -> Self:
-        return cls(inst_data=inst_data, **config_value)
+        """`base_dir` is Dagster's home."""
+        return cls(f"{config_value['base_dir']}/history/runs", inst_data)
 
     def index_connection(self) -> AbstractContextManager[Connection]:
         if self._index is None:

@@ -5,12 +5,18 @@ from dataclasses import dataclass
 from typing import Any
 
 import dagster as dg
+import yaml
 from filelock import FileLock
 
 from microbiome_assets.atomic import write_text
 from microbiome_assets.errors import UserError
 from microbiome_assets.pipeline.planning.plan import Target
-from microbiome_assets.pipeline.privacy import dagster_settings, plain_dagster_home
+from microbiome_assets.pipeline.privacy import (
+    EVENT_LOG_AT_HOME,
+    dagster_settings,
+    event_log_at,
+    plain_dagster_home,
+)
 from microbiome_assets.pipeline.project import Project
 
 PARTITION_TAG = "dagster/partition"
@@ -49,9 +55,11 @@ def open_history(project: Project) -> dg.DagsterInstance:
     # Processes that set up an empty home at the same time corrupt it.
     with FileLock(project.lock_path("history")):
         home = plain_dagster_home(project)
-        write_text(home / "dagster.yaml", dagster_settings(project))
+        settings = dagster_settings(project)
+        write_text(home / "dagster.yaml", yaml.safe_dump(settings))
+        here = event_log_at(str(home)) if EVENT_LOG_AT_HOME.items() <= settings.items() else None
         try:
-            instance = dg.DagsterInstance.from_config(str(home))
+            instance = dg.DagsterInstance.local_temp(str(home), here)
         except dg.DagsterInvalidConfigError as error:
             reason = " ".join(str(error).split())
             raise UserError(f"Correct {project.root / 'dagster.yaml'}. {reason}") from None
