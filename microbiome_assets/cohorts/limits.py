@@ -1,4 +1,4 @@
-"""How large an input may be. Each limit is checked before the memory is spent."""
+"""How large and how small an input may be. A size is checked before the memory is spent."""
 
 from microbiome_assets.errors import UserError
 
@@ -16,6 +16,8 @@ LIMITS = {
     "archive members": 10_000,
 }
 FEWEST_PEOPLE_PER_CLASS = 5
+# The least share of a sample's abundance that must lie in taxa which the training cohorts had.
+MIN_COVERAGE = 0.5
 
 
 def check_limit(name: str, what: str, amount: int) -> None:

@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from microbiome_assets.cohorts.findings import listing
+from microbiome_assets.cohorts.limits import MIN_COVERAGE
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.views import joined
 from microbiome_assets.errors import UserError
@@ -61,7 +62,7 @@ class CohortModel(ClassifierById, BaseEstimator):
         samples = _samples_of(X)
         # A model of format 1 has not kept its taxa.
         if samples is not X and hasattr(self, "taxa_in_"):
-            _refuse_other_columns(samples.abundance.columns.tolist(), self.taxa_in_)
+            _refuse_other_columns(samples, self.taxa_in_)
         probability = np.asarray(self._probability(samples), dtype=float)
         return np.column_stack([1 - probability, probability])
 
@@ -93,6 +94,8 @@ def _samples_of(X: Any) -> Samples:
     if samples is X:
         return samples
     table, values = samples.abundance, samples.abundance.to_numpy(dtype=float)
+    if len(repeated := table.columns[table.columns.duplicated()]):
+        raise UserError(f"Several columns are named {listing(repeated.unique())}. Add them up.")
     if (is_wrong := ~np.isfinite(values) | (values < 0)).any():
         row, column = np.argwhere(is_wrong)[0]
         raise UserError(
@@ -103,15 +106,16 @@ def _samples_of(X: Any) -> Samples:
     return samples
 
 
-def _refuse_other_columns(columns: list[str], taxa: list[str]) -> None:
+def _refuse_other_columns(samples: Samples, taxa: list[str]) -> None:
     """Absent taxa count as zero, so such a table would get one probability for every row."""
-    if columns == taxa:
+    if (columns := samples.abundance.columns.tolist()) == taxa:
         return
     if not taxa:
         raise UserError("The model was fitted without taxa. Give it a cohort's `samples`.")
     # An array's columns are named by their positions, which match only at the same width.
     are_arrays = all(own == list(map(str, range(len(own)))) for own in (columns, taxa))
-    if set(taxa).isdisjoint(columns) or (are_arrays and len(columns) != len(taxa)):
+    coverage = samples.shares_of(taxa).sum(axis=1)
+    if (coverage < MIN_COVERAGE).mean() > 0.5 or (are_arrays and len(columns) != len(taxa)):
         raise UserError(
             f"The table's {len(columns):,} columns ({listing(columns, 2)}) are not the model's "
             f"{len(taxa):,} taxa ({listing(taxa, 2)}). Give samples in rows, and name the columns "

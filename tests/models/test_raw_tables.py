@@ -23,12 +23,18 @@ def test_columns_that_are_not_the_models_taxa_are_refused():
     for fitted, table in [
         (model(), TAXA.to_numpy()),
         (model(), TAXA.T),
+        (model(), TAXA.rename(columns={name: f"{name}x" for name in TAXA.columns[1:]})),
         (by_position, TAXA),
         (by_position, TAXA.to_numpy().T),
     ]:
         with pytest.raises(UserError, match="are not the model's 40 taxa"):
             fitted.predict_proba(table)
     assert len(model().predict(TAXA.iloc[:, 5:])) == len(by_position.predict(TAXA.to_numpy()))
+
+
+def test_a_taxon_in_two_columns_is_refused():
+    with pytest.raises(UserError, match="Several columns are named"):
+        model().predict(TAXA.iloc[:, [0, *range(40)]])
 
 
 @pytest.mark.parametrize("value", [np.nan, np.inf, -0.5])

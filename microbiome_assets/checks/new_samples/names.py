@@ -4,12 +4,10 @@ import numpy as np
 
 from microbiome_assets.cohorts.findings import listing
 from microbiome_assets.cohorts.formats.profiles import UNKNOWN_PROFILER
+from microbiome_assets.cohorts.limits import MIN_COVERAGE
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.taxa.lineages import genera_of
 from microbiome_assets.errors import UserError
-
-# The least share of a sample's abundance that must lie in taxa which the training cohorts had.
-MIN_COVERAGE = 0.5
 
 _REMEDY = "Profile the samples with the tool, database and rank of the training cohorts."
 

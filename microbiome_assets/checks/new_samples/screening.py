@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from microbiome_assets.checks.new_samples.measurements import column_fault, is_impossible
-from microbiome_assets.checks.new_samples.names import MIN_COVERAGE
 from microbiome_assets.checks.new_samples.numbering import is_renumbered
 from microbiome_assets.checks.new_samples.reliance import lack_of_taxa, lacks_rare_taxa
 from microbiome_assets.checks.new_samples.shapes import Shapes, sample_faults, table_fault
 from microbiome_assets.checks.new_samples.training import TrainingSummary
 from microbiome_assets.cohorts.findings import listing
+from microbiome_assets.cohorts.limits import MIN_COVERAGE
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.scales import transformation_of
 from microbiome_assets.cohorts.views import MARKERS, MICROBIOME
