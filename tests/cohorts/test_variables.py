@@ -16,11 +16,6 @@ def made(cells, missing=(), decimal=None, name="x", **recipe):
     return make_variable(pd.Series(cells.split("|"), dtype=str), variable, missing, decimal)
 
 
-def test_an_m_is_male_beside_an_f_but_not_beside_an_h():
-    assert made("F|M", name="sex").tolist() == ["female", "male"]
-    assert made("H|M", name="sex").tolist() == ["h", "m"]
-
-
 @pytest.mark.parametrize(
     ("cells", "options", "expected"),
     [

@@ -135,6 +135,12 @@ def test_participants_count_a_person_once_and_show_what_is_missing():
     assert cases["median"]["age", ""] == AGE[:60].drop("s001").median()
 
 
+@pytest.mark.parametrize(("other", "expected"), [("F", ["female", "male"]), ("H", ["h", "m"])])
+def test_an_m_is_male_beside_an_f_but_not_beside_an_h(other, expected):
+    traits = traits_of(study(metadata={"sex": [other, "M"] * 60}))
+    assert traits.subgroups["sex"].tolist()[:2] == expected
+
+
 @pytest.mark.parametrize(
     ("recode", "expected"),
     [

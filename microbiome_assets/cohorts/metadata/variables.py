@@ -57,9 +57,7 @@ def make_variable(
     is_sex = squashed(variable.name) in SEX or squashed(variable.column) in SEX
     numbers = None if kind == "category" else _numbers(texts, variable, kind, decimal, is_sex)
     if numbers is None:
-        levels = texts.dropna().unique().tolist()
-        # Beside an H, an M is for mujer or mulher.
-        names = {text: _category(text, is_sex and {"h", "m"} != set(levels)) for text in levels}
+        names = {text: _category(text, is_sex) for text in texts.dropna().unique()}
         return texts.map(names).astype("str").rename(variable.name)
     _refuse_undetected(cells.map(meaning), numbers, variable)
     if variable.above is not None:

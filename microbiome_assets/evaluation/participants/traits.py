@@ -121,13 +121,15 @@ def _read(cohort: Cohort, column: str | None, manifest: Manifest | None) -> pd.S
 
 def _sex_in_words(values: pd.Series, recodes: Sequence[Mapping[str, str | None]]) -> pd.Series:
     """Numbers say nothing, unless the manifest recodes the words to them."""
+    # Beside H for hombre or V for varón, M is mujer. Beside V for vrouw, it is man.
+    doubts_m = {"h", "v", "hombre", "homem", "varón"}
     if not pd.api.types.is_numeric_dtype(values):
-        return values
+        # The reader has spelled every M out as male.
+        return values if doubts_m.isdisjoint(values) else values.replace("male", "m")
     codes = [
         (value_key(old), value_key(new)) for recode in recodes for old, new in recode.items() if new
     ]
-    # Beside H for hombre or V for varón, M is mujer. Beside V for vrouw, it is man.
-    is_m_doubtful = any(old in ("h", "v", "hombre", "homem", "varón") for old, _ in codes)
+    is_m_doubtful = any(old in doubts_m for old, _ in codes)
     meant: dict[str, set[str]] = {}
     for old, new in codes:
         if old in _SEXES and not (old == "m" and is_m_doubtful):
