@@ -24,13 +24,15 @@ from microbiome_assets.cohorts.metadata.variables import make_variable
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.taxa.lineages import at_rank
 from microbiome_assets.cohorts.values import find_column, value_key
-from microbiome_assets.cohorts.views import VARIABLE_KINDS, check_view_name
+from microbiome_assets.cohorts.views import EXPOSOME, VARIABLE_KINDS, check_view_name
 from microbiome_assets.cohorts.views.joining import ReadView, aligned, samples_named
 from microbiome_assets.cohorts.views.scales import as_view_scale
 from microbiome_assets.errors import UserError
 
 Table: TypeAlias = Path | str | pd.DataFrame
 Recipe = Mapping[str, Any]
+# So many values that are all so many times their cut are in another unit.
+_FEWEST_TO_TELL_A_UNIT, _ANOTHER_UNIT = 10, 5
 
 
 def read_new_samples(
@@ -217,7 +219,23 @@ def _variable(
     missing = [word for recipe in recipes for word in recipe["missing"]]
     if measured:
         _refuse_words(rows[column], variable, missing)
-    return make_variable(rows[column], variable, missing, decimal or readers[0]["decimal"])
+    decimal = decimal or readers[0]["decimal"]
+    reading = {**readers[0], "missing": missing, "decimal": decimal}
+    refuse_beyond_cut(rows[column], variable, reading)
+    return make_variable(rows[column], variable, missing, decimal)
+
+
+def refuse_beyond_cut(cells: pd.Series, variable: Variable, recipe: Recipe) -> None:
+    """A cut hides its column's unit, as of ages in months. A marker may well be high in all."""
+    if (cut := variable.above or 0) <= 0 or recipe["role"] != VARIABLE_KINDS[EXPOSOME].role:
+        return
+    uncut = variable.model_copy(update={"above": None, "type": "number"})
+    numbers = make_variable(cells, uncut, recipe["missing"], recipe["decimal"]).dropna()
+    if len(numbers) >= _FEWEST_TO_TELL_A_UNIT and numbers.min() > _ANOTHER_UNIT * cut:
+        raise UserError(
+            f"The model cuts the column {variable.column!r} at {cut:g}, and here it runs from "
+            f"{numbers.min():g} to {numbers.max():g}. Give it in the training cohorts' unit."
+        )
 
 
 def _refuse_words(cells: pd.Series, variable: Variable, missing: list[str]) -> None:

@@ -72,7 +72,9 @@ def external_metrics(
 
 def _fingerprint(outsider: Outsider) -> str:
     cohort = outsider.cohort.scorable
-    return digest([cohort.diagnosed, cohort.label, cohort.records, outsider.profiler])
+    return digest(
+        [cohort.diagnosed, cohort.label, cohort.records, cohort.recipes, outsider.profiler]
+    )
 
 
 def _kept(earlier: External, key: Mapping[str, object], fingerprint: str) -> External | None:

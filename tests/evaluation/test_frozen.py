@@ -1,6 +1,5 @@
 """What a saved model makes of a tested cohort's people and variables."""
 
-from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -43,8 +42,7 @@ def model():
 
 
 def read(columns, variable, **keys):
-    # As the pipeline stores it.
-    cohort = replace(cohort_of(NEW, columns, exposures=[variable], **keys), recipes=None)
+    cohort = cohort_of(NEW, columns, exposures=[variable], **keys)
     return as_model_reads(model(), cohort)[0].variables[variable["name"]].tolist()
 
 
@@ -62,6 +60,8 @@ def read(columns, variable, **keys):
         ({"smoker": [2, 1] * 20}, {}, [1, 0] * 20),
         ({"smoker": [1, 0] * 20}, {}, [1, 0] * 20),
         ({"smoker": [1, 2] * 20}, {"recode": {"2": "0"}}, [1, 0] * 20),
+        ({"smoker": [1, 2] * 20, "now": ["yes", "no"] * 20}, {"column": "now"}, [1, 0] * 20),
+        ({"sex": ["H", "M"] * 20}, {"recode": {"H": "1", "M": "0"}}, IS_MALE),
         ({"weight": AGES}, {"above": 60}, AGES),
         ({"weight": [2.2 * kg for kg in AGES], "kg": AGES}, {"column": "kg"}, AGES),
     ],
@@ -73,6 +73,14 @@ def test_a_variable_reaches_the_model_in_its_own_terms(columns, variable, expect
 def test_the_cohorts_marks_for_a_gap_hold_for_the_models_recipe():
     values = read({"age": [999, *AGES[1:]]}, {"name": "age"}, missing=["999"])
     np.testing.assert_array_equal(values, [np.nan, *OVER_65[1:]])
+
+
+def test_a_column_that_the_model_cuts_is_refused_in_another_unit():
+    months = {"age": [12 * age for age in AGES]}
+    with pytest.raises(UserError, match="runs from"):
+        ma.evaluate(model(), cohort_of(NEW, months, exposures=["age"]))
+    with pytest.raises(UserError, match="cuts the column 'age' at 65"):
+        model().predict(NEW.samples.abundance, pd.DataFrame(months, NEW.samples.ids))
 
 
 def test_a_word_with_two_meanings_is_refused_where_the_recipe_cannot_be_used():

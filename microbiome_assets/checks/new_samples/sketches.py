@@ -35,7 +35,7 @@ def sketches_of(shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     sketches, taxa, greatest = sketches[telling], taxa[telling], greatest[telling]
     judged, neighbour = sketches[:: -(-len(taxa) // _SAMPLES_JUDGED)], usual_neighbour(len(taxa))
     usual = [np.partition(d, neighbour)[:, neighbour] for d in _distances(judged, sketches)]
-    farthest = farthest_replicate(np.concatenate(usual), taxa)
+    farthest = farthest_replicate(np.concatenate(usual), taxa, _SAMPLES_JUDGED)
     # Strangers in whom one taxon has taken over are no farther apart than their other taxa weigh.
     return sketches, np.minimum(farthest, SHARE_OF_USUAL_DISTANCE * (1 - greatest**2))
 

@@ -58,16 +58,18 @@ def usual_neighbour(profiles: int) -> int:
     return min(5, profiles - 1)
 
 
-def farthest_replicate(usual: np.ndarray, taxa: np.ndarray) -> float:
+def farthest_replicate(usual: np.ndarray, taxa: np.ndarray, strangers: int = 0) -> float:
     """The distance up to which two profiles of a cohort are one.
 
     Args:
         usual: How far its profiles, or a fair part of them, are from their `usual_neighbour`.
         taxa: How many each of its profiles holds.
+        strangers: How many further profiles may be compared with them.
     """
     # With d free dimensions, neighbours within a share s of a squared distance thin out as s^(d/2).
     dimensions = np.median(taxa) - 1
-    by_chance = (FALSE_ALARM_RATE / (usual_neighbour(len(taxa)) * len(taxa))) ** (2 / dimensions)
+    chances = usual_neighbour(len(taxa)) * max(len(taxa), strangers)
+    by_chance = (FALSE_ALARM_RATE / chances) ** (2 / dimensions)
     farthest = min(SHARE_OF_USUAL_DISTANCE, by_chance) * np.median(usual)
     return float(np.clip(farthest, _ROUNDING, FARTHEST_REPLICATE))
 

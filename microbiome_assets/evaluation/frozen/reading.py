@@ -40,7 +40,7 @@ def as_model_reads(
     """
     given = cohort.scorable.diagnosed
     metadata = cohort.records.metadata.reindex(given.ids).drop(columns=ID, errors="ignore")
-    own, remarks = settled_variables(predictor, given.variables, metadata)
+    own, remarks = settled_variables(predictor, given.variables, metadata, cohort.recipes or ())
     as_it_is: dict[str, object] = {"recode": {}, "above": None, "missing": [], "decimal": "point"}
     recipes = [
         recipe | as_it_is | {"column": _made(recipe["name"])} if recipe["name"] in own else recipe

@@ -14,7 +14,7 @@ import pandas as pd
 from microbiome_assets.checks.new_samples.measurements import column_fault
 from microbiome_assets.cohorts.manifest import Variable
 from microbiome_assets.cohorts.metadata.variables import make_variable
-from microbiome_assets.cohorts.new_samples import Recipe
+from microbiome_assets.cohorts.new_samples import Recipe, refuse_beyond_cut
 from microbiome_assets.cohorts.values import YES_NO, find_column, value_key
 from microbiome_assets.errors import UserError
 from microbiome_assets.models.predictor import Predictor
@@ -34,11 +34,14 @@ class _Reading(NamedTuple):
 
 
 def settled_variables(
-    predictor: Predictor, variables: pd.DataFrame, metadata: pd.DataFrame
+    predictor: Predictor, variables: pd.DataFrame, metadata: pd.DataFrame, stated: Sequence[Recipe]
 ) -> tuple[dict[str, pd.Series], list[str]]:
     """The model's values for the variables that the cohort has made too, and notes on them.
 
     Raises `UserError` if the cohort's must be taken, and gives a word another meaning.
+
+    Args:
+        stated: The cohort's own recipes.
     """
     settled, notes, metadata = {}, [], metadata.fillna("")
     for name in (name for name in predictor.kinds if name in variables):
@@ -47,17 +50,18 @@ def settled_variables(
         # Training cohorts may give one code different meanings, and then none of them counts.
         is_agreed = all(one.values.equals(readings[0].values) for one in readings)
         reading = readings[0] if readings and is_agreed else None
-        if reading and not (_in_terms(predictor, name, own) and _is_translated(reading, own)):
+        is_meant = reading and (_is_stated(reading, stated) or _is_translated(reading, own))
+        if reading and not (is_meant and _in_terms(predictor, name, own)):
             settled[name] = reading.values
             if not reading.values.equals(own):
                 notes.append(f"{name!r} is made by the model's recipe, and not by the cohort's.")
         elif pd.api.types.is_numeric_dtype(own) == (predictor.kinds[name] == "number"):
             _refuse_other_meanings(predictor, own, recipes, metadata)
             settled[name] = own
-            if reading:
+            if reading and not reading.values.equals(own):
                 notes.append(
                     f"{name!r} is taken as the cohort made it, since the column "
-                    f"{reading.cells.name!r} seems to have its own codes or unit."
+                    f"{reading.cells.name!r} seems to have its own meaning, codes or unit."
                 )
     return settled, notes
 
@@ -79,9 +83,11 @@ def _readings(
 
 
 def _made(cells: pd.Series, recipe: Recipe, kind: str) -> pd.Series | None:
-    variable = {key: recipe[key] for key in ("name", "column", "recode", "above")} | {"type": kind}
+    keys = {key: recipe[key] for key in ("name", "column", "recode", "above")}
     with suppress(UserError):
-        values = make_variable(cells, Variable(**variable), recipe["missing"], recipe["decimal"])
+        variable = Variable.model_validate(keys | {"type": kind})
+        refuse_beyond_cut(cells, variable, recipe)
+        values = make_variable(cells, variable, recipe["missing"], recipe["decimal"])
         return values if values.count() else None
     return None
 
@@ -96,6 +102,20 @@ def _in_terms(predictor: Predictor, name: str, values: pd.Series) -> bool:
     if low < high <= low + _WIDEST_CODES and (trained == np.rint(trained)).all():
         return bool(values.between(low, high).all())
     return not column_fault(values.to_numpy(dtype=float), trained, is_marker=False)
+
+
+def _is_stated(reading: _Reading, stated: Sequence[Recipe]) -> bool:
+    """Whether the cohort's manifest picks another column, or says what a code or letter means."""
+    return any(
+        not find_column(reading.cells.to_frame(), recipe["column"])
+        or any(not _is_word(value_key(old)) for old, new in recipe["recode"].items() if new)
+        for recipe in stated
+        if recipe["name"] == reading.recipe["name"]
+    )
+
+
+def _is_word(text: str) -> bool:
+    return len(text) > 1 and text[0].isalpha()
 
 
 def _is_translated(reading: _Reading, own: pd.Series) -> bool:
@@ -114,13 +134,14 @@ def _is_translated(reading: _Reading, own: pd.Series) -> bool:
         return True
     below, above = numbers[own == 0].max(), numbers[own == 1].min()
     is_reversed = below > above
-    return not is_reversed and bool(below > _SAME_UNIT * cut or above < cut / _SAME_UNIT)
+    is_far = cut > 0 and (below > _SAME_UNIT * cut or above < cut / _SAME_UNIT)
+    return bool(is_far and not is_reversed)
 
 
 def _refuse_other_meanings(
     predictor: Predictor, own: pd.Series, recipes: Sequence[Recipe], metadata: pd.DataFrame
 ) -> None:
-    """A stored cohort has no recipes, so its recoding is read off the column that it follows."""
+    """The cohort's recoding is read off whichever column its variable follows."""
     name = str(own.name)
     meanings: dict[str, set[object]] = {}
     for recipe in recipes:
@@ -133,9 +154,13 @@ def _refuse_other_meanings(
         recoded = own.dropna().groupby(cells.map(value_key))
         if not (recoded.nunique() == 1).all() or (column not in columns and own.nunique() < 2):
             continue
-        for word, value in recoded.first().items():
+        given = recoded.first()
+        # A letter means the same only among the same letters: M is male beside F, but not beside H.
+        are_alike = set(given.index) == meanings.keys()
+        for word, value in given.items():
+            is_word = _is_word(str(word)) or (are_alike and str(word).isalpha())
             # In another column, yes and no may answer the opposite question.
-            is_word = str(word)[:1].isalpha() and (column in columns or word not in YES_NO)
+            is_word &= column in columns or word not in YES_NO
             if is_word and value not in meanings.get(str(word), {value}):
                 theirs = " or ".join(sorted(map(_shown, meanings[str(word)])))
                 raise UserError(

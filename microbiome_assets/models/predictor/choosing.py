@@ -55,9 +55,8 @@ def triage(predictor: Predictor, samples: Samples, screening: Screening) -> pd.D
             notes.append(f"Scored without {', '.join(unset)}, for want of a local threshold.")
         fault = screening.faults[at] or _unknown_result(predictor, given, samples)
         if not (fault or inputs):
-            fault = (
-                f"no model takes {joined(*has)} alone" if has else "too little of it is measured"
-            )
+            lack = "no local threshold was set for" if predictor.local else "no model takes"
+            fault = f"{lack} {joined(*has)} alone" if has else "too little of it is measured"
         is_sparse = MICROBIOME in has and 2 * count < predictor.fewest_taxa
         if fault:
             inputs, missing, notes = "", [], [f"Not scored: {fault}."]

@@ -17,6 +17,7 @@ from microbiome_assets.cohorts.settings import MODEL_SETTINGS, Settings
 from microbiome_assets.digests import digest
 from microbiome_assets.evaluation.participants.results import DatasetParticipants, DatasetSubgroups
 from microbiome_assets.evaluation.results import CrossCohort, Validation
+from microbiome_assets.models.registry import HEADLINE_MODEL
 from microbiome_assets.models.results import TrainedModels, VersionList
 from microbiome_assets.models.versions import ModelVersions, Version
 from microbiome_assets.pipeline.steps.declaration import ByCohort, Result, step
@@ -139,9 +140,8 @@ def pooled_model(
     if members[1:] or background:
         models = train_pooled(members, settings, cohort_links, background)
     else:
-        models = {
-            k: model for k, model in frozen_models[members[0].name].items() if "ensemble" in k
-        }
+        own = frozen_models[members[0].name]
+        models = {key: model for key, model in own.items() if key[0] == HEADLINE_MODEL}
     predictor = Predictor.build(
         {inputs: model for (_, inputs), model in models.items()},
         pool_with(members, [non_cases(cohort) for cohort in background]),

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from microbiome_assets.checks.results import PooledBackground, PooledCohorts
+from microbiome_assets.cohorts.manifest import EXTERNAL, RECIPE_KEYS, Manifest
 from microbiome_assets.cohorts.results import CohortLinks
 from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.evaluation.results import (
@@ -70,7 +71,7 @@ def external_links(
     return find_links(list(everyone.values()), among=external_cohorts.keys())
 
 
-@step("dataset", "dataset", settings=["seed"])
+@step("dataset", "dataset", settings=["seed"], manifest=RECIPE_KEYS, roles=[EXTERNAL])
 def external_metrics(
     external_cohorts: Cohorts,
     external_records: AllRecords,
@@ -78,6 +79,7 @@ def external_metrics(
     external_links: CohortLinks,
     dataset_model: VersionList,
     versions: ModelVersions,
+    manifests: Mapping[str, Manifest],
     settings: Settings,
     earlier: External | None,
 ) -> External:
@@ -85,7 +87,10 @@ def external_metrics(
     from microbiome_assets.evaluation.external import Outsider, external_metrics
 
     outsiders = [
-        Outsider(cohort, external_abundance_sources[name]["profiler"].iloc[0])
+        Outsider(
+            replace(cohort, recipes=manifests[name].recipes()),
+            external_abundance_sources[name]["profiler"].iloc[0],
+        )
         for name, cohort in _whole(external_cohorts, external_records).items()
     ]
     return external_metrics(outsiders, versions.all(), external_links, settings.seed, earlier)
