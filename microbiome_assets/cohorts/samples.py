@@ -50,6 +50,11 @@ class View:
         return self.table.notna().to_numpy().any(axis=1)
 
     @cached_property
+    def holds_any(self) -> np.ndarray:
+        """Whether each sample has any abundance."""
+        return self.table.to_numpy().any(axis=1)
+
+    @cached_property
     def totals(self) -> np.ndarray:
         """What each sample's abundances are divided by, as a column."""
         totals = self.table.to_numpy(dtype=float).sum(axis=1, keepdims=True)
@@ -173,7 +178,7 @@ class Samples:
         if view not in self.views:
             return np.zeros(len(self), bool)
         own = self.views[view]
-        return own.table.to_numpy().any(axis=1) if view == MICROBIOME else own.present
+        return own.holds_any if view == MICROBIOME else own.present
 
     def has_any(self, views: Iterable[str]) -> np.ndarray:
         return np.any([np.zeros(len(self), bool), *map(self.has, views)], axis=0)

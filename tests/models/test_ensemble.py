@@ -146,3 +146,14 @@ def test_platt_recovers_a_known_line_and_flattens_a_reversed_one():
 
 def test_controls_that_tie_at_the_threshold_are_cleared():
     assert 0.2 < threshold_at(0.9, np.array([0.2] * 30 + [np.nan])) < 0.2001
+
+
+@pytest.mark.parametrize("lowest", [0, -1])
+@pytest.mark.parametrize("controls", [1, 2, 10, 40])
+def test_the_excess_scores_limits_are_the_controls_quantiles_however_rare(lowest, controls):
+    rng, label = np.random.default_rng(0), np.repeat([0, 1], [controls, 5])
+    held = rng.random((len(label), 200)) < rng.random(200)
+    x = rng.uniform(lowest, 1, held.shape) * held
+    places = np.rint(np.multiply((0.1, 0.8, 0.97), controls - 1)).astype(int)
+    limits = ExcessScore((0.1, 0.8, 0.97)).fit(x, label).limits_
+    np.testing.assert_array_equal(limits, np.sort(x[:controls], axis=0)[places])

@@ -16,7 +16,7 @@ def shared_taxa_findings(
     cohorts: Sequence[Cohort], pooled: PooledCohorts | None = None
 ) -> dict[str, Finding]:
     """A cohort passes if it is pooled on its taxa as they are."""
-    means = {cohort.name: present_taxa(cohort).mean() for cohort in cohorts}
+    means = {cohort.name: present_taxa(cohort).mean(skipna=False) for cohort in cohorts}
     holders = Counter(taxon for mean in means.values() for taxon in mean.index)
     findings = {}
     for row in (pooled or choose_cohorts(cohorts)).pooled_cohorts.itertuples():

@@ -34,7 +34,7 @@ class Agreement(NamedTuple):
 
 
 def agreement(cohorts: Sequence[Samples]) -> Agreement:
-    means = _by_taxon([samples.relative.mean() for samples in cohorts]).fillna(0)
+    means = _by_taxon([samples.relative.mean(skipna=False) for samples in cohorts]).fillna(0)
     holders = (
         _by_taxon([(samples.abundance > 0).mean() for samples in cohorts]).fillna(0).to_numpy()
     )

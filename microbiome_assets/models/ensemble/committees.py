@@ -116,7 +116,8 @@ class MicrobiomeCommittee(Committee):
         return [*_wide_members(features), (ExcessScore(), 0.4)]
 
     def fit_features(self, samples: Samples, label: np.ndarray) -> np.ndarray:
-        seen = (samples.abundance.to_numpy() > 0).any(axis=0)
+        shares = samples.microbiome.sparse_shares
+        seen = np.bincount(shares.indices, minlength=shares.shape[1]) > 0
         self.taxa_: list[str] = samples.abundance.columns[seen].tolist()
         genera = [parse_lineage(text).get("genus", "") for text in samples.lineages[seen].tolist()]
         sizes = Counter(genera)
@@ -132,7 +133,7 @@ class MicrobiomeCommittee(Committee):
 
     def _with_genera(self, samples: Samples, kept: np.ndarray | slice) -> csr_array:
         """Sparse, since most taxa of a wide table are in one sample, and count only in a genus."""
-        columns = samples.abundance.columns.get_indexer(self.taxa_)
+        columns = samples.abundance.columns.get_indexer(pd.Index(self.taxa_, dtype="str"))
         codes, names = pd.factorize(np.array([genus or None for genus in self.genera_], object))
         taxa, width = np.flatnonzero(columns >= 0), len(self.taxa_)
         named = taxa[codes[taxa] >= 0]

@@ -62,8 +62,7 @@ class ExcessScore(BaseEstimator):
     def fit(self, x: np.ndarray, label: np.ndarray, balance: np.ndarray | None = None) -> Self:
         """Fit to labels of 0 and 1, with the samples' weights from `site_balance`."""
         counts = np.ones(len(x)) if balance is None else balance
-        controls = np.sort(x[label == 0], axis=0)
-        self.limits_ = controls[np.rint(np.multiply(self.quantiles, len(controls) - 1)).astype(int)]
+        self.limits_ = _quantiles(x[label == 0], self.quantiles)
         self.weights_ = np.zeros(self.limits_.shape)
         classes = np.array([counts * (1 - label), counts * label])
         summing = np.array([*classes, np.ones(len(x)), _contrast(label, balance)], x.dtype)
@@ -82,8 +81,20 @@ class ExcessScore(BaseEstimator):
 
     def decision_function(self, x: np.ndarray) -> np.ndarray:
         """The root of the weighted share of limits that a sample passes."""
-        parts = zip(self.limits_, self.weights_, strict=True)
+        used = np.flatnonzero(self.weights_.any(axis=0))
+        x = x.take(used, axis=1)
+        parts = zip(self.limits_[:, used], self.weights_[:, used], strict=True)
         return np.sqrt(sum(_row_sums(x > limits, weights) for limits, weights in parts))
+
+
+def _quantiles(x: np.ndarray, shares: tuple[float, ...]) -> np.ndarray:
+    """Each column's nearest values. Those of a rare taxon are zero, without any sorting."""
+    places = np.rint(np.multiply(shares, len(x) - 1)).astype(int)
+    held = (x != 0).sum(axis=0, dtype=np.int32)
+    columns = np.flatnonzero(held >= min(len(x) - places.max(), places.min() + 1))
+    quantiles = np.zeros((len(places), x.shape[1]), x.dtype)
+    quantiles[:, columns] = np.sort(x.take(columns, axis=1), axis=0)[places]
+    return quantiles
 
 
 def _contrast(label: np.ndarray, balance: np.ndarray | None) -> np.ndarray:

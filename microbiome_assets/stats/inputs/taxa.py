@@ -17,9 +17,12 @@ def is_common(table: pd.DataFrame, min_prevalence: float, or_commonest: bool = F
 
 def present_taxa(cohort: Cohort, min_prevalence: float = 0.0) -> pd.DataFrame:
     """Relative abundances of the taxa that are common."""
-    table = cohort.samples.relative
-    kept = is_common(table, min_prevalence)
-    return table if kept.all() else table.loc[:, kept]
+    samples = cohort.samples
+    kept = is_common(samples.abundance, min_prevalence)
+    if kept.all():
+        return samples.relative
+    taxa = samples.abundance.columns[kept]
+    return pd.DataFrame(samples.shares_of(taxa.tolist()), samples.ids, taxa, copy=False)
 
 
 def log_abundance(relative: np.ndarray) -> np.ndarray:
