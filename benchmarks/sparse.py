@@ -1,6 +1,7 @@
 """A simulated 16S study of 500 samples by 50,000 sequence variants, most of them hardly seen."""
 
 import hashlib
+import shutil
 import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.commands import asset_rows, cost, within
+from benchmarks.commands import asset_rows, cost, seconds_in_the_ui, within
 from benchmarks.timing import Row, cpu_seconds
 from microbiome_assets.cohorts.examples.demo import write_simulation
 from microbiome_assets.cohorts.samples import Samples
@@ -63,3 +64,8 @@ def rows() -> Iterator[Row]:
         yield Row(work, run.cpu, aim="under 2 GB", met=run.peak_bytes < 2e9)
         for key in project.all_keys():
             yield from asset_rows(project, key)
+        waiting = project.data_of("sparse").rename(project.root / "sparse")
+        cost(project, "init")
+        for made in (project.results, project.dagster_home, *project.data.iterdir()):
+            shutil.rmtree(made)
+        yield Row("The same from the UI, to its report", seconds_in_the_ui(project, waiting))
