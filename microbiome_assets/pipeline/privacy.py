@@ -40,20 +40,7 @@ def dagster_settings(project: Project) -> dict[str, Any]:
     off = {name: {"enabled": False} for name in ("telemetry", "nux")}
     # Dagster's default prints several lines for every step. Its history keeps them all the same.
     quiet = {"python_logs": {"python_log_level": "INFO"}}
-    settings = quiet | (settings or {}) | off
-    if settings.keys().isdisjoint({"storage", "event_log_storage"}):
-        settings |= EVENT_LOG_AT_HOME
-    return settings
-
-
-def event_log_at(home: object) -> dict[str, Any]:
-    module = "microbiome_assets.pipeline.definitions.event_log"
-    own = {"module": module, "class": "EventLog", "config": {"base_dir": home}}
-    return {"event_log_storage": own}
-
-
-# By the variable, so that the file stays right in a project that is moved or copied.
-EVENT_LOG_AT_HOME = event_log_at({"env": "DAGSTER_HOME"})
+    return quiet | (settings or {}) | off
 
 
 def plain_dagster_home(project: Project) -> Path:

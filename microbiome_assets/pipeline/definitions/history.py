@@ -11,12 +11,7 @@ from filelock import FileLock
 from microbiome_assets.atomic import write_text
 from microbiome_assets.errors import UserError
 from microbiome_assets.pipeline.planning.plan import Target
-from microbiome_assets.pipeline.privacy import (
-    EVENT_LOG_AT_HOME,
-    dagster_settings,
-    event_log_at,
-    plain_dagster_home,
-)
+from microbiome_assets.pipeline.privacy import dagster_settings, plain_dagster_home
 from microbiome_assets.pipeline.project import Project
 
 PARTITION_TAG = "dagster/partition"
@@ -56,16 +51,26 @@ def open_history(project: Project) -> dg.DagsterInstance:
     with FileLock(project.lock_path("history")):
         home = plain_dagster_home(project)
         settings = dagster_settings(project)
-        write_text(home / "dagster.yaml", yaml.safe_dump(settings))
-        here = event_log_at(str(home)) if EVENT_LOG_AT_HOME.items() <= settings.items() else None
+        # By the variable, so that the file stays right in a project that is moved or copied.
+        portable = _event_log(settings, {"env": "DAGSTER_HOME"})
+        write_text(home / "dagster.yaml", yaml.safe_dump(settings | portable))
         try:
-            instance = dg.DagsterInstance.local_temp(str(home), here)
+            instance = dg.DagsterInstance.local_temp(str(home), _event_log(settings, str(home)))
         except dg.DagsterInvalidConfigError as error:
             reason = " ".join(str(error).split())
             raise UserError(f"Correct {project.root / 'dagster.yaml'}. {reason}") from None
         instance.get_runs_count()
         instance.all_asset_keys()
         return instance
+
+
+def _event_log(settings: Mapping[str, Any], home: object) -> dict[str, Any]:
+    """The setting that names our event log, unless the user has chosen a storage."""
+    if "storage" in settings or "event_log_storage" in settings:
+        return {}
+    module = "microbiome_assets.pipeline.definitions.event_log"
+    own = {"module": module, "class": "EventLog", "config": {"base_dir": home}}
+    return {"event_log_storage": own}
 
 
 def plan_tags(target: Target) -> dict[str, str]:
