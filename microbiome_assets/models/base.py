@@ -8,11 +8,9 @@ from scipy.special import logit
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from microbiome_assets.cohorts.findings import listing
-from microbiome_assets.cohorts.limits import MIN_COVERAGE
 from microbiome_assets.cohorts.samples import Samples
 from microbiome_assets.cohorts.views import joined
-from microbiome_assets.errors import UserError
+from microbiome_assets.models.bare_tables import checked_samples, refuse_other_columns
 from microbiome_assets.models.labels import ClassifierById, cases_and_controls
 from microbiome_assets.models.site_balance import in_foreground
 from microbiome_assets.models.view_ranks import ViewRanker
@@ -44,7 +42,7 @@ class CohortModel(ClassifierById, BaseEstimator):
             case: The label of the cases. By default it is the greater of two numbers, or the word
                 that does not mean a control.
         """
-        samples = _samples_of(X)
+        samples = checked_samples(X)
         self.classes_, label = cases_and_controls(X, y, case)
         self.inputs_, self.taxa_in_ = joined(*samples.views), samples.abundance.columns.tolist()
         self.threshold_ = 0.5
@@ -59,10 +57,10 @@ class CohortModel(ClassifierById, BaseEstimator):
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each sample's probability of being a control, and of being a case."""
         check_is_fitted(self)
-        samples = _samples_of(X)
+        samples = checked_samples(X)
         # A model of format 1 has not kept its taxa.
         if samples is not X and hasattr(self, "taxa_in_"):
-            _refuse_other_columns(samples, self.taxa_in_)
+            refuse_other_columns(samples, self.taxa_in_)
         probability = np.asarray(self._probability(samples), dtype=float)
         return np.column_stack([1 - probability, probability])
 
@@ -86,41 +84,6 @@ class CohortModel(ClassifierById, BaseEstimator):
 
     def _ranked_views(self, samples: Samples) -> list[np.ndarray]:
         return [ranker.transform(samples) for ranker in self.rankers_]
-
-
-def _samples_of(X: Any) -> Samples:
-    """A raw table has passed none of the readers' checks."""
-    samples = Samples.of(X)
-    if samples is X:
-        return samples
-    table, values = samples.abundance, samples.abundance.to_numpy(dtype=float)
-    if len(repeated := table.columns[table.columns.duplicated()]):
-        raise UserError(f"Several columns are named {listing(repeated.unique())}. Add them up.")
-    if (is_wrong := ~np.isfinite(values) | (values < 0)).any():
-        row, column = np.argwhere(is_wrong)[0]
-        raise UserError(
-            f"Sample {table.index[row]} has {values[row, column]:g} for {table.columns[column]!r}, "
-            "which is no abundance. Give counts, fractions or percent, with 0 for an absent taxon "
-            "and without a transformation such as CLR."
-        )
-    return samples
-
-
-def _refuse_other_columns(samples: Samples, taxa: list[str]) -> None:
-    """Absent taxa count as zero, so such a table would get one probability for every row."""
-    if (columns := samples.abundance.columns.tolist()) == taxa:
-        return
-    if not taxa:
-        raise UserError("The model was fitted without taxa. Give it a cohort's `samples`.")
-    # An array's columns are named by their positions, which match only at the same width.
-    are_arrays = all(own == list(map(str, range(len(own)))) for own in (columns, taxa))
-    coverage = samples.shares_of(taxa).sum(axis=1)
-    if (coverage < MIN_COVERAGE).mean() > 0.5 or (are_arrays and len(columns) != len(taxa)):
-        raise UserError(
-            f"The table's {len(columns):,} columns ({listing(columns, 2)}) are not the model's "
-            f"{len(taxa):,} taxa ({listing(taxa, 2)}). Give samples in rows, and name the columns "
-            "as in the table that it was fitted on."
-        )
 
 
 def _giveaway_views(samples: Samples, label: np.ndarray) -> dict[str, str]:
