@@ -11,10 +11,10 @@ from microbiome_assets.cohorts.findings import left_out_notes
 from microbiome_assets.cohorts.results import CohortLinks
 from microbiome_assets.digests import digest
 from microbiome_assets.errors import UserError
-from microbiome_assets.evaluation.frozen.claims import OTHERS_CALLED, class_rates, why_rates_only
+from microbiome_assets.evaluation.frozen.claims import class_rates, why_rates_only
 from microbiome_assets.evaluation.frozen.scoring import score_frozen
 from microbiome_assets.evaluation.metrics import summarise
-from microbiome_assets.evaluation.results import RATES_ONLY, REFUSED, External
+from microbiome_assets.evaluation.results import OTHERS_CALLED, RATES_ONLY, REFUSED, External
 from microbiome_assets.evaluation.verdicts import predictions_verdict
 from microbiome_assets.models.predictor import Predictor
 from microbiome_assets.models.registry import HEADLINE_MODEL

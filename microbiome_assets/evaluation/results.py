@@ -22,7 +22,8 @@ _SHARE: dict[str, Any] = {"samples": int, "value": float, **_INTERVAL}
 _DIAGNOSIS: dict[str, Any] = {"diagnosis": str, **_SHARE, "inputs": str}
 _DIAGNOSIS_IN_COHORT: dict[str, Any] = {"diagnosis": str, "cohort": str, "inputs": str, **_SHARE}
 _UNSCORED: dict[str, Any] = {"cohort": str, "diagnosis": str, "samples": int, "reason": str}
-_EXTERNAL_HEADLINES = ("auroc", "sensitivity", "specificity", "others_called")
+OTHERS_CALLED = "others_called"
+_EXTERNAL_HEADLINES = ("auroc", "sensitivity", "specificity", OTHERS_CALLED)
 # The `kind` of a feature of the microbiome.
 TAXON = "taxon"
 # What an external cohort can come to, besides the words of a verdict.

@@ -8,7 +8,7 @@ from microbiome_assets.cohorts.settings import Settings
 from microbiome_assets.stats.basics.correlation import correlate, correlation_p, unit_columns
 from microbiome_assets.stats.basics.multiple_testing import bh
 from microbiome_assets.stats.inputs.subjects import one_per_subject
-from microbiome_assets.stats.inputs.taxa import log_abundance, present_taxa
+from microbiome_assets.stats.inputs.taxa import log_abundance, present_taxa, shares_table
 from microbiome_assets.stats.results import Cooccurrence
 from microbiome_assets.stats.wgcna import modules as wgcna
 
@@ -99,7 +99,7 @@ def _network_taxa(
     if taxa is None:
         table = present_taxa(cohort, settings.min_prevalence)
     else:
-        table = pd.DataFrame(cohort.samples.shares_of(list(taxa)), columns=taxa, copy=False)
+        table = shares_table(cohort, taxa)
     relative = table.to_numpy()
     varying = np.flatnonzero(np.ptp(relative, axis=0) > 1e-12 * relative.max(axis=0))
     prevalence = np.count_nonzero(relative, axis=0)[varying]

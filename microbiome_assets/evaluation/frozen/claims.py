@@ -4,8 +4,7 @@ import pandas as pd
 
 from microbiome_assets.cohorts.limits import FEWEST_PEOPLE_PER_CLASS
 from microbiome_assets.evaluation.diagnoses import called_share
-
-OTHERS_CALLED = "others_called"
+from microbiome_assets.evaluation.results import OTHERS_CALLED
 
 
 def class_rates(rows: pd.DataFrame) -> pd.DataFrame:

@@ -8,6 +8,7 @@ from scipy.special import expit
 
 from microbiome_assets.cohorts.formats.profiles import Hints
 from microbiome_assets.cohorts.new_samples import Table, read_new_samples
+from microbiome_assets.cohorts.views import MICROBIOME
 from microbiome_assets.errors import UserError
 from microbiome_assets.models.panel.measurements import PanelScale, holds_profiles, panel_shares
 from microbiome_assets.models.panel.scoring import final_size, panel_scores
@@ -69,7 +70,7 @@ def predict_with_panel(
     samples, _ = read_new_samples(abundance, known_taxa=list(panel["feature"]), hints=hints)
     shares, scale = panel_shares(samples, panel, scale)
     scores, threshold = panel_scores(panel, shares), panel["threshold"].iloc[0]
-    is_empty = ~samples.abundance.to_numpy().any(axis=1)
+    is_empty = ~samples.has(MICROBIOME)
     # In a targeted assay, finding nothing is a result, which the panel was validated on too.
     is_failed = is_empty & holds_profiles(samples.abundance, panel, scale)
     scores = np.where(is_failed, np.nan, scores)

@@ -21,8 +21,13 @@ def present_taxa(cohort: Cohort, min_prevalence: float = 0.0) -> pd.DataFrame:
     kept = is_common(samples.abundance, min_prevalence)
     if kept.all():
         return samples.relative
-    taxa = samples.abundance.columns[kept]
-    return pd.DataFrame(samples.shares_of(taxa.tolist()), samples.ids, taxa, copy=False)
+    return shares_table(cohort, samples.abundance.columns[kept])
+
+
+def shares_table(cohort: Cohort, taxa: pd.Index) -> pd.DataFrame:
+    """Relative abundances of these taxa, with no copy of the others."""
+    samples = cohort.samples
+    return pd.DataFrame(samples.shares_of(list(taxa)), samples.ids, taxa, copy=False)
 
 
 def log_abundance(relative: np.ndarray) -> np.ndarray:
